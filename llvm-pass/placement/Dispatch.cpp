@@ -22,6 +22,11 @@ constexpr unsigned KernelStackAlignment = 8;
 constexpr unsigned MostStaticTargets = 3;
 constexpr StringLiteral KeyPrefix = "__SCK__", TrampolinePrefix = "__SCT__";
 constexpr StringLiteral StandInSuffix = ".static_call";
+constexpr StringLiteral PaddingAttribute = "patchable-function-prefix";
+
+unsigned paddingOf(const Function &F) {
+  return F.getFnAttributeAsParsedInteger(PaddingAttribute);
+}
 
 /// Glue of this type passes on the arguments of any call that fits in
 /// registers.
@@ -61,23 +66,17 @@ void fillStub(Function &Stub, const ThunkShape &Shape, const Settings &S) {
   flipAround(passOn(Builder, Body), AC::Clear, S);
 }
 
-void fillDispatcher(Function &Dispatcher, const ThunkShape &Shape,
-                    const Settings &S) {
-  LLVMContext &Context = Dispatcher.getContext();
-  // The target travels as the static chain, in %r10, beside any arguments.
-  Dispatcher.addParamAttr(0, Attribute::Nest);
-  Value *Target = Dispatcher.getArg(0);
-  auto *Test = BasicBlock::Create(Context, "test", &Dispatcher);
-  auto *Own = BasicBlock::Create(Context, "own", &Dispatcher);
-  auto *Legacy = BasicBlock::Create(Context, "legacy", &Dispatcher);
-
-  IRBuilder<> Builder(Test);
+/// Jumps to the body if \p Target has this shape's mark, and else goes on.
+void jumpIfMarked(IRBuilder<> &Builder, Value *Target,
+                  const ThunkShape &Shape) {
+  Function *Dispatcher = Builder.GetInsertBlock()->getParent();
+  auto *Own = BasicBlock::Create(Builder.getContext(), "own", Dispatcher);
+  auto *Other = BasicBlock::Create(Builder.getContext(), "other", Dispatcher);
   Value *Found = Builder.CreateAlignedLoad(
       Builder.getInt32Ty(),
       Builder.CreatePtrAdd(Target, Builder.getInt64(Shape.Landing)), Align(1));
   Value *Mark = Builder.getInt32(MarkOpcode | Shape.distance() << 24);
-  Builder.CreateCondBr(Builder.CreateICmpEQ(Found, Mark), Own, Legacy);
-  insertRecord(Test->front(), Record::Dispatcher);
+  Builder.CreateCondBr(Builder.CreateICmpEQ(Found, Mark), Own, Other);
 
   Builder.SetInsertPoint(Own);
   // No tail call goes through %r10. Left alone, the compiler copies it first.
@@ -87,9 +86,19 @@ void fillDispatcher(Function &Dispatcher, const ThunkShape &Shape,
       /*hasSideEffects=*/false);
   passOn(Builder, Builder.CreateCall(ToBody, {Target}))
       .setTailCallKind(CallInst::TCK_MustTail);
+  Builder.SetInsertPoint(Other);
+}
 
-  Builder.SetInsertPoint(Legacy);
+void fillDispatcher(Function &Dispatcher, const Settings &S) {
+  // The target travels as the static chain, in %r10, beside any arguments.
+  Dispatcher.addParamAttr(0, Attribute::Nest);
+  Value *Target = Dispatcher.getArg(0);
+  IRBuilder<> Builder(
+      BasicBlock::Create(Dispatcher.getContext(), "test", &Dispatcher));
+  for (const ThunkShape &Shape : thunkShapes(Dispatcher))
+    jumpIfMarked(Builder, Target, Shape);
   flipAround(passOn(Builder, Target), AC::Set, S);
+  insertRecord(Dispatcher.front().front(), Record::Dispatcher);
 }
 
 /// Operand 0 is the stub, and operand 1 the body.
@@ -145,6 +154,7 @@ void defineStandIn(GlobalVariable &Key, const Function &Model,
   Function &StandIn = createGlue(registerSignature(Context), Model, M.end(), M);
   StandIn.setName(standInName(Key));
   StandIn.setLinkage(GlobalValue::ExternalLinkage);
+  StandIn.addFnAttr(Attribute::NoCfCheck);
   optIn(StandIn);
 
   IRBuilder<> Builder(BasicBlock::Create(Context, "", &StandIn));
@@ -171,10 +181,10 @@ void defineStandIn(GlobalVariable &Key, const Function &Model,
 
 } // namespace
 
-ThunkShape::ThunkShape(const Function &F) {
+ThunkShape::ThunkShape(const Function &F, unsigned BodyPadding)
+    : Gap(BodyPadding) {
   const Module &M = *F.getParent();
   Landing = M.getModuleFlag("cf-protection-branch") ? EndbrBytes : 0;
-  Gap = F.getFnAttributeAsParsedInteger("patchable-function-prefix");
   if (M.getModuleFlag("function_return_thunk_extern")) {
     Return = "jmp __x86_return_thunk";
     Gap += JumpBytes;
@@ -195,14 +205,23 @@ std::string ThunkShape::stubName() const {
   return ("__smap_enter." + Twine(Landing) + "." + Twine(Gap)).str();
 }
 
-std::string ThunkShape::dispatcherName() const {
-  return ("__smap_call." + Twine(Landing) + "." + Twine(Gap)).str();
+SmallVector<ThunkShape, 2> thunkShapes(const Function &F) {
+  SmallVector<ThunkShape, 2> Shapes = {ThunkShape(F, 0)};
+  if (unsigned Padding = paddingOf(F))
+    Shapes.emplace_back(F, Padding);
+  return Shapes;
+}
+
+std::string dispatcherName(const Function &F) {
+  ThunkShape Longest = thunkShapes(F).back();
+  return ("__smap_call." + Twine(Longest.Landing) + "." + Twine(Longest.Gap))
+      .str();
 }
 
 bool hasRoomForMark(const Function &F) {
   // kCFI would reject a call to a body.
   return !F.getParent()->getModuleFlag("kcfi") &&
-         ThunkShape(F).distance() <= LongestDistance;
+         thunkShapes(F).back().distance() <= LongestDistance;
 }
 
 bool fitsInRegisters(const FunctionType &Signature,
@@ -223,9 +242,7 @@ bool fitsInRegisters(const FunctionType &Signature,
 }
 
 Function &SharedCode::find(StringRef Name, FunctionType *Type, Function &User,
-                           bool Hosting,
-                           void (*Fill)(Function &, const ThunkShape &,
-                                        const Settings &)) {
+                           bool Hosting, function_ref<void(Function &)> Fill) {
   if (Function *Earlier = M.getFunction(Name))
     return *Earlier;
   bool IsShared = S.role(Name) == Role::Internal;
@@ -238,31 +255,42 @@ Function &SharedCode::find(StringRef Name, FunctionType *Type, Function &User,
   if (IsShared)
     Glue.setLinkage(GlobalValue::ExternalLinkage);
   if (Hosting || !IsShared) {
-    Fill(Glue, ThunkShape(User), S);
+    Glue.addFnAttr(Attribute::NoCfCheck); // it is only ever called by name
+    Fill(Glue);
     Defined.insert(&Glue);
   }
   return Glue;
 }
 
-Function &SharedCode::stub(Function &User, bool Hosting) {
-  return find(ThunkShape(User).stubName(), registerSignature(M.getContext()),
-              User, Hosting, fillStub);
+Function &SharedCode::stub(Function &User, const ThunkShape &Shape,
+                           bool Hosting) {
+  return find(Shape.stubName(), registerSignature(M.getContext()), User,
+              Hosting, [&](Function &Stub) { fillStub(Stub, Shape, S); });
 }
 
 Function &SharedCode::dispatcher(Function &User, bool Hosting) {
-  Function &Found =
-      find(ThunkShape(User).dispatcherName(),
-           registerSignature(M.getContext(), 1), User, Hosting, fillDispatcher);
+  Function &Found = find(
+      dispatcherName(User), registerSignature(M.getContext(), 1), User, Hosting,
+      [&](Function &Dispatcher) { fillDispatcher(Dispatcher, S); });
   Dispatchers.insert(&Found);
   return Found;
 }
 
 void SharedCode::defineFor(Function &Host) {
-  stub(Host, /*Hosting=*/true);
+  for (const ThunkShape &Shape : thunkShapes(Host))
+    stub(Host, Shape, /*Hosting=*/true);
   dispatcher(Host, /*Hosting=*/true);
 }
 
-void SharedCode::shorten(Function &Thunk, Function &Body, bool Marked) {
+void SharedCode::shorten(Function &Thunk, Function &Body, bool Marked,
+                         DirectCalls Calls) {
+  ThunkShape Shape(Body, Calls.ToBody ? paddingOf(Body) : 0);
+  Function &Stub = stub(Body, Shape);
+  if (!Calls.ToBody)
+    Body.removeFnAttr(PaddingAttribute);
+  if (!Calls.ToThunk)
+    Thunk.removeFnAttr(PaddingAttribute);
+
   // Only in a named section is the body sure to follow, and to stay unaligned.
   if (!Body.hasSection())
     Body.setSection(Body.hasFnAttribute(Attribute::Cold) ? ".text.unlikely."
@@ -280,10 +308,9 @@ void SharedCode::shorten(Function &Thunk, Function &Body, bool Marked) {
   auto *Type = FunctionType::get(
       Builder.getVoidTy(), {Builder.getPtrTy(), Builder.getPtrTy()}, false);
   Body.setDSOLocal(true);
-  Builder.CreateCall(InlineAsm::get(Type,
-                                    shortThunkText(ThunkShape(Body), Marked),
-                                    "X,X", /*hasSideEffects=*/true),
-                     {&stub(Body), &Body});
+  Builder.CreateCall(InlineAsm::get(Type, shortThunkText(Shape, Marked), "X,X",
+                                    /*hasSideEffects=*/true),
+                     {&Stub, &Body});
   Builder.CreateUnreachable();
 }
 

@@ -19,18 +19,28 @@ namespace smaplab {
 ///            ret, and the body's padding Gap
 ///   f.body:
 struct ThunkShape {
-  explicit ThunkShape(const llvm::Function &F);
+  ThunkShape(const llvm::Function &F, unsigned BodyPadding);
 
   /// From the start of a marked thunk to its body.
   unsigned distance() const;
   /// Clears AC, calls the body that follows its caller, and sets AC.
   std::string stubName() const;
-  /// Makes an indirect call, with AC clear before and after: straight to the
-  /// body behind a marked thunk, or else between flips.
-  std::string dispatcherName() const;
 
   llvm::StringRef Return;
   unsigned Landing, Gap;
+};
+
+/// The shapes that \p F's flags allow: a body without call padding, and then,
+/// if the flags ask for any, one with it.
+llvm::SmallVector<ThunkShape, 2> thunkShapes(const llvm::Function &F);
+
+/// Makes an indirect call, with AC clear before and after: straight to the
+/// body behind a marked thunk, or else between flips.
+std::string dispatcherName(const llvm::Function &F);
+
+/// Call padding serves only direct calls, so only what has one keeps it.
+struct DirectCalls {
+  bool ToThunk, ToBody;
 };
 
 /// Whether \p F can have a short thunk, and its calls can be dispatched.
@@ -47,7 +57,8 @@ public:
   SharedCode(llvm::Module &M, const Settings &S) : M(M), S(S) {}
 
   void defineFor(llvm::Function &Host);
-  void shorten(llvm::Function &Thunk, llvm::Function &Body, bool Marked);
+  void shorten(llvm::Function &Thunk, llvm::Function &Body, bool Marked,
+               DirectCalls Calls);
   /// Sends \p Call through the dispatcher, if it is indirect and suits it.
   void dispatch(llvm::CallInst &Call);
   bool isDispatcher(const llvm::Function *F) const {
@@ -59,9 +70,9 @@ public:
 private:
   llvm::Function &find(llvm::StringRef Name, llvm::FunctionType *Type,
                        llvm::Function &User, bool Hosting,
-                       void (*Fill)(llvm::Function &, const ThunkShape &,
-                                    const Settings &));
-  llvm::Function &stub(llvm::Function &User, bool Hosting = false);
+                       llvm::function_ref<void(llvm::Function &)> Fill);
+  llvm::Function &stub(llvm::Function &User, const ThunkShape &Shape,
+                       bool Hosting = false);
   llvm::Function &dispatcher(llvm::Function &User, bool Hosting = false);
 
   llvm::Module &M;

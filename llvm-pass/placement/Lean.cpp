@@ -44,6 +44,7 @@ public:
 private:
   SmallVector<Function *> calleesFirst() const;
   bool isOrdinaryCall(const Use &U) const;
+  bool hasOrdinaryCall(const Function &F) const;
   bool isPromisedBody(const Function &F) const;
   bool canHaveShortThunk(const Function &F) const;
   bool expectsTestedCalls(const Function &F) const;
@@ -83,6 +84,10 @@ SmallVector<Function *> LeanPlacer::calleesFirst() const {
 
 bool LeanPlacer::isOrdinaryCall(const Use &U) const {
   return isOptedInCall(U) && !B.inRegion(*cast<Instruction>(U.getUser()));
+}
+
+bool LeanPlacer::hasOrdinaryCall(const Function &F) const {
+  return any_of(F.uses(), [&](const Use &U) { return isOrdinaryCall(U); });
 }
 
 bool LeanPlacer::isPromisedBody(const Function &F) const {
@@ -130,9 +135,8 @@ void LeanPlacer::routeCalls(Function &F) {
 Cut LeanPlacer::cutEntryPoint(Function &F, const Steps &Needs) {
   if (Needs.empty() && !hasMustTailCall(F))
     return {};
-  bool Called = any_of(F.uses(), [&](Use &U) { return isOrdinaryCall(U); });
   bool Split = isPromisedBody(F) || (canSplit(F) && expectsTestedCalls(F));
-  if (!Split && Called && canSplit(F)) {
+  if (!Split && hasOrdinaryCall(F) && canSplit(F)) {
     Effect Natural = findCut(F, Needs, std::nullopt, B, FAM).Overall;
     Split = Natural.Needs != AC::Set || Natural.Leaves != AC::Set;
   }
@@ -168,13 +172,14 @@ void LeanPlacer::place(Function &F) {
 
 void LeanPlacer::split(Function &F) {
   bool Marked = expectsTestedCalls(F);
+  DirectCalls Calls = {isCalledByLegacyCode(F, B.S),
+                       isPromisedBody(F) || hasOrdinaryCall(F)};
   // The stub's indirect call is only for ways in that are seldom taken.
-  bool Short =
-      Marked || (canHaveShortThunk(F) && !isCalledByLegacyCode(F, B.S));
+  bool Short = Marked || (canHaveShortThunk(F) && !Calls.ToThunk);
   Function &Thunk = splitEntryPoint(F, isPromisedBody(F),
                                     [&](Use &U) { return isOrdinaryCall(U); });
   if (Short)
-    Shared.shorten(Thunk, F, Marked);
+    Shared.shorten(Thunk, F, Marked, Calls);
   else
     flipAround(cast<CallInst>(Thunk.front().front()), AC::Clear, B.S);
   B.EntryPoints.erase(&F);

@@ -78,9 +78,11 @@ void surveyForLargeBinary(Module &M, FactWriter State) {
   for (GlobalVariable &Variable : M.globals())
     if (std::string Name = standInName(Variable); !Name.empty())
       State("defines", Name);
-  if (ThunkShape Shape(*Host); hasRoomForMark(*Host))
-    for (const std::string &Name : {Shape.stubName(), Shape.dispatcherName()})
-      State("hosts", Name + " " + Host->getName());
+  if (!hasRoomForMark(*Host))
+    return;
+  State("hosts", dispatcherName(*Host) + " " + Host->getName());
+  for (const ThunkShape &Shape : thunkShapes(*Host))
+    State("hosts", Shape.stubName() + " " + Host->getName());
 }
 
 } // namespace

@@ -125,9 +125,10 @@ def _summarise(variant: str, binaries: Sequence[_Binary], steps: _Steps) -> Prof
         idle[address] += times * (is_clac(previous) == is_clac(address))
     tests = misses = 0.0
     for binary in binaries:
-        for address in filter(binary.is_dispatcher, runs):
-            tests += runs[address] * (not binary.is_flip(address))
-            misses += runs[address] * binary.is_clac(address)
+        inside = list(filter(binary.is_dispatcher, runs))
+        # Under call padding a second test follows the first, which alone runs on every call.
+        tests += max((runs[at] for at in inside if not binary.is_flip(at)), default=0)
+        misses += sum(runs[at] for at in inside if binary.is_clac(at))
     sites = [site for binary in binaries for site in binary.sites(runs, idle)]
     return Profile(
         variant=variant,

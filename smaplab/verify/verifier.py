@@ -111,7 +111,13 @@ def _check_thunks(
 ) -> Iterator[tuple[int, Finding]]:
     """Any opted-in file may skip a marked thunk, so every file must honour the mark."""
     loaded = program.image
-    promises = set(marks.marked_thunks(loaded))
+    # A dispatcher's first operand looks like a mark, which is harmless while nothing points to it.
+    never_tested = {
+        function.start
+        for function, kinds in program.opted_in.items()
+        if Record.DISPATCHER in kinds and function not in entered.reasons
+    }
+    promises = {pair for pair in marks.marked_thunks(loaded) if pair[0] not in never_tested}
     astray = [stub.start for stub in program.stubs if stub in entered.reasons]
     for call in program.calls:
         if call.callee and call.callee in program.stubs:

@@ -20,7 +20,6 @@ from smaplab.vm.streams import Streams
 
 HERE = Path(__file__).parent
 Program = runpy.run_path(HERE / "call_graph.py")["Program"]
-COMPILING = runpy.run_path(HERE / "compiling.py")
 FUNCTIONS = 300
 COMMAND = (
     "dd if=/dev/zero of=/proc/graph bs=4096 count=1 2>/dev/null && "
@@ -36,20 +35,21 @@ PLACEMENTS = {
         "test_targets": True,
     },
 }
+MITIGATED = ("spectre_v2=retpoline", "retbleed=stuff,force")
 SEEDS = [1, pytest.param(2, marks=pytest.mark.slow)]
 
 
-def run_in_guest(program, folder, mode, flags=(), **settings):
+def run_in_guest(program, folder, mode, boot_options=(), **settings):
     """The result, the times that legacy code saw AC clear, and the faults by access."""
     shutil.copytree(HERE / "Inputs/graph", folder)
     offsets = {place: offset for offset, place in program.write(folder).items()}
     kernel = lab.base()
     wanted = Instrumentation(mode, World.LEGACY, **settings)
-    built = driver.build(folder, kernel, wanted, extra_flags=flags)
+    built = driver.build(folder, kernel, wanted)
     if mode is Mode.ENFORCE:
         verifier.require(built.modules[0].path)
     loads = modules.load_order(kernel, built.modules)
-    guest = Guest(kernel, ("/smaplab/bin/sh", "-c", COMMAND), loads, World.LEGACY)
+    guest = Guest(kernel, ("/smaplab/bin/sh", "-c", COMMAND), loads, World.LEGACY, boot_options=boot_options)
     output = bytearray()
     audit = session.run(
         Subject("graph", built.modules, (folder,)),
@@ -82,14 +82,11 @@ def test_nothing_faults_when_built_all_stac(tmp_path):
     assert observed == (program.run()[0], 0, {})
 
 
-@pytest.mark.slow
-def test_thunks_and_dispatcher_run_under_a_distributions_flags(tmp_path):
-    names = ("RETPOLINES", "RETURN_THUNKS", "SLS", "PADDING", "IBT")
-    flags = ["-DOWN_THUNKS", *(flag for name in names for flag in COMPILING[name])]
+def test_thunks_and_dispatcher_run_with_retpolines_and_call_depth_tracking(tmp_path):
     program = Program(1, FUNCTIONS)
     result, hits = program.run()
     settings = PLACEMENTS["lean-as-whole-kernel"]
-    observed = run_in_guest(program, tmp_path / "graph", Mode.ENFORCE, flags, **settings)
+    observed = run_in_guest(program, tmp_path / "graph", Mode.ENFORCE, MITIGATED, **settings)
     assert observed == (result, 0, hits)
 
 

@@ -145,6 +145,9 @@ def test_a_missing_flip_in_a_split_off_part_is_found(tmp_path):
 OPERATIONS = """
 long read(long *p) { return *p; }
 long (*operation)(long *) = read;
+__attribute__((noinline)) long called(long *p) { return p[1]; }
+long (*other)(long *) = called;
+long caller(long *p) { return called(p) + *p; }
 """
 CALLER = """
 extern long (*operation)(long *);
@@ -161,12 +164,37 @@ def test_dispatcher_looks_for_the_mark_that_thunks_have(name, tmp_path):
     found = functions(module)
     (dispatcher,) = (symbol for symbol in found if symbol.startswith("__smap_call"))
     listing = disassembly(module, dispatcher)
-    thunk, body = found["read"], found["read.body"]
     place = 4 if "-fcf-protection=branch" in flags else 0
-    code = elf.read(module).get_section(thunk.section).data()
-    mark = code[thunk.value + place :][:4]
-    assert mark[3] == body.value - thunk.value
-    assert f"${int.from_bytes(mark, 'little'):#x}, {'0x4' * bool(place)}(%r10)" in listing
+    for function in ("read", "called"):
+        thunk, body = found[function], found[f"{function}.body"]
+        code = elf.read(module).get_section(thunk.section).data()
+        mark = code[thunk.value + place :][:4]
+        assert mark[3] == body.value - thunk.value
+        assert f"${int.from_bytes(mark, 'little'):#x}, {'0x4' * bool(place)}(%r10)" in listing
+
+
+FROM_LEGACY = """
+long read(long *);
+__attribute__((annotate("smap_opt_out"))) long legacy(long *p) { return read(p) + 1; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("others", "expected"),
+    [([], {"called.body"}), ([FROM_LEGACY], {"called.body", "read"})],
+    ids=["opted-in callers", "a legacy caller"],
+)
+def test_only_what_is_called_directly_keeps_its_padding(others, expected, tmp_path):
+    flags = ["-O2", *compiling.DEBIAN]
+    module = compiling.module(tmp_path, [OPERATIONS, *others], AS_WHOLE_KERNEL, flags)
+    assert findings(module) == []
+    found = functions(module)
+
+    def is_padded(name):
+        code = elf.read(module).get_section(found[name].section).data()
+        return code[: found[name].value].endswith(b"\x90" * 16)
+
+    assert set(filter(is_padded, ["read", "read.body", "called", "called.body"])) == expected
 
 
 def test_under_kcfi_the_pass_says_that_it_cannot_test_targets(tmp_path):

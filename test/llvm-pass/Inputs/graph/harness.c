@@ -11,12 +11,6 @@ static u32 result;
 module_param(seen_with_ac_clear, uint, 0444);
 module_param(result, uint, 0444);
 
-/* The lab kernel has no mitigations, and so neither of these. */
-#ifdef OWN_THUNKS
-asm(".pushsection .text; .globl __x86_return_thunk, __x86_indirect_thunk_r11;"
-    "__x86_return_thunk: ret; int3; __x86_indirect_thunk_r11: jmp *%r11; int3; .popsection");
-#endif
-
 OPT_OUT static ssize_t graph_write(struct file *file, const char __user *page, size_t size,
 				   loff_t *position)
 {
