@@ -199,11 +199,13 @@ void Settings::save(Module &M) {
                   MDString::get(M.getContext(), Text));
 }
 
-std::optional<Settings> Settings::load(Module &M) {
+std::optional<Settings> Settings::load(Module &M, ReadKnowledge Wanted) {
   json::Object Options =
       ModeOption == Mode::Off ? savedOptions(M) : commandLine();
   if (Options.empty())
     return std::nullopt;
+  if (Wanted == ReadKnowledge::No)
+    Options["knowledge"] = json::Array();
 
   auto Number = [&](StringRef Key) {
     return Options.getInteger(Key).value_or(0);

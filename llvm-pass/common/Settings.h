@@ -38,11 +38,14 @@ struct Knowledge {
   bool Host = false;      ///< Its file holds the code that all files share.
 };
 
+/// A kernel's knowledge is long enough to slow the compiling of a small file.
+enum class ReadKnowledge : bool { No, Yes };
+
 class Settings {
 public:
   /// From the command line or, in the linker, from what save() left in \p M.
   /// Empty if the pass is off, or after reporting a list that is wrong.
-  static std::optional<Settings> load(llvm::Module &M);
+  static std::optional<Settings> load(llvm::Module &M, ReadKnowledge Wanted);
   static void save(llvm::Module &M);
   static bool areSavedIn(const llvm::Module &M);
 

@@ -85,7 +85,7 @@ bool placeFlips(Module &M, ModuleAnalysisManager &MAM) {
     dropLinkGuards(M);
   if (none_of(M, isOptedIn))
     return InLinker;
-  std::optional<Settings> S = Settings::load(M);
+  std::optional<Settings> S = Settings::load(M, ReadKnowledge::Yes);
   if (!S || S->Survey)
     return false;
   if (S->TargetWorld == World::Protected && !S->rearmsByClac())

@@ -195,7 +195,7 @@ bool selectFunctions(Module &M, ModuleAnalysisManager &) {
                              Triple(M.getTargetTriple()).str() + "'");
     return false;
   }
-  std::optional<Settings> S = Settings::load(M);
+  std::optional<Settings> S = Settings::load(M, ReadKnowledge::No);
   if (!S)
     return false;
   Classifier Kinds(*S);

@@ -1,10 +1,13 @@
 """The lab kernel's two worlds, and opted-in code in the legacy one."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
 from support import ROOT, read_json, smaplab
+
+from smaplab.host import toolchain
 
 MODULES = Path(__file__).with_name("modules")
 EXAMPLE = ROOT / "examples/legacy-world"
@@ -22,7 +25,7 @@ PREEMPTIBLE = ["--boot-option", "preempt=full", "--boot-option", "panic_on_warn=
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
-    """A folder of modules for each mode."""
+    """A folder of modules for each mode, and a 32-bit program."""
     out = tmp_path_factory.mktemp("built")
     for source, modes in (
         (MODULES, ["off", "enforce"]),
@@ -33,6 +36,9 @@ def built(tmp_path_factory):
             smaplab(
                 "build", source, "--kernel", "lab", "--mode", mode, "--out", out / mode, status=0
             )
+    freestanding = ["-m32", "-O1", "-static", "-nostdlib", "-fno-pic"]
+    source = MODULES.with_name("write32.c")
+    subprocess.run([toolchain.CLANG, *freestanding, source, "-o", out / "write32"], check=True)
     return out
 
 
@@ -46,8 +52,8 @@ def boot(built, world, steps, *options):
     return done, dict(re.findall(r"== (.*)\n((?:(?!==).*\n)*)", done.stdout))
 
 
-def try_direct(mode):
-    return f"insmod {mode}/direct.ko && echo y > /proc/direct && echo works; rmmod direct"
+def try_direct(mode, writer="echo y"):
+    return f"insmod {mode}/direct.ko && {writer} > /proc/direct && echo works; rmmod direct"
 
 
 def report(module):
@@ -76,6 +82,7 @@ def legacy(built):
         "calls": calls_between("enforce"),
         "calls, not opted in": calls_between("off"),
         "uninstrumented": try_direct("off"),
+        "32-bit": try_direct("off", "./write32"),
         "all-stac": try_direct("all-stac"),
         "ported": "echo y > /proc/ported && echo works",
         "enforce": try_direct("enforce"),
@@ -114,6 +121,10 @@ def test_only_the_enforce_build_faults_in_the_legacy_world(legacy):
     assert [printed[name] for name in ("uninstrumented", "all-stac", "ported")] == ["works\n"] * 3
     assert printed["enforce"] == ""
     assert_faulted_in_direct(done)
+
+
+def test_a_32_bit_system_call_enters_the_legacy_world_with_ac_set(legacy):
+    assert legacy[1]["32-bit"] == "works\n"
 
 
 def test_accessors_alone_are_enough_in_the_protected_world(protected):

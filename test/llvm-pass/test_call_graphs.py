@@ -49,7 +49,9 @@ def run_in_guest(program, folder, mode, boot_options=(), **settings):
     if mode is Mode.ENFORCE:
         verifier.require(built.modules[0].path)
     loads = modules.load_order(kernel, built.modules)
-    guest = Guest(kernel, ("/smaplab/bin/sh", "-c", COMMAND), loads, World.LEGACY, boot_options=boot_options)
+    guest = Guest(
+        kernel, ("/smaplab/bin/sh", "-c", COMMAND), loads, World.LEGACY, boot_options=boot_options
+    )
     output = bytearray()
     audit = session.run(
         Subject("graph", built.modules, (folder,)),
