@@ -1,13 +1,15 @@
 """What the pass adds to compile time, and how that grows with the size of a function."""
 
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from smaplab import results
 from smaplab.build import instrument
 from smaplab.build.instrument import Instrumentation, Mode, Placement
+from smaplab.counting import kernels
 from smaplab.host import cache, process, requirements, toolchain
 from smaplab.kernel import lab
 from smaplab.kernel.model import World
@@ -17,22 +19,26 @@ from smaplab.measure.result import BenchResult
 
 _METRIC = "cpu_ms"
 _DEADLINE = 600
-_KERNEL_FILES = ("fs/namei.c", "mm/filemap.c")
+# From across the tree, large and small: a small file shows what the pass costs to start.
+_KERNEL_FILES = (
+    "block/blk-merge.c",
+    "drivers/tty/n_tty.c",
+    "fs/ext4/dir.c",
+    "fs/namei.c",
+    "kernel/signal.c",
+    "lib/rbtree.c",
+    "mm/filemap.c",
+    "net/ipv4/tcp_timer.c",
+)
+_SURVEY = "survey"
+_SURVEY_NOTE = (
+    "A whole kernel is surveyed before it is built. That parses each file once more, and its time "
+    "comes on top of paper's or lean's."
+)
 _AS_KERNEL_CODE = ("-fno-pic", "-mcmodel=kernel", "-mno-red-zone", "-mno-sse")
 _CLANG = [toolchain.CLANG, "-O2", "-w", *_AS_KERNEL_CODE]
 _STEPS = 30  # clang itself is far from linear, so larger functions go through opt
 _STEPS_FOR_PASS_ALONE = 500
-
-
-def _kernel_flags(tree: Path) -> list[str]:
-    """Kbuild's flags, as far as they decide what is compiled."""
-    folders = ("", "/generated", "/uapi", "/generated/uapi")
-    return [
-        *("-nostdinc", "-std=gnu11", "-fshort-wchar", "-funsigned-char", "-fno-strict-aliasing"),
-        *("-D__KERNEL__", '-DKBUILD_MODNAME="x"', '-DKBUILD_MODFILE="x"', "-D__KBUILD_MODNAME=x"),
-        *(f"-I{tree}/{top}include{folder}" for top in ("arch/x86/", "") for folder in folders),
-        *(f"-include{tree}/include/linux/{name}.h" for name in ("kconfig", "compiler_types")),
-    ]
 
 
 def _write_function(folder: Path, steps: int) -> Path:
@@ -48,20 +54,31 @@ def _cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _time(case: str, variant: str, argv: process.Argv) -> Iterator[Reading]:
+def _time(
+    case: str, variant: str, argv: process.Argv, cwd: Path | None = None
+) -> Iterator[Reading]:
     before = _cpu_seconds()
-    process.run(argv, timeout=_DEADLINE)
+    process.run(argv, timeout=_DEADLINE, cwd=cwd)
     yield Reading(case, variant, _METRIC, (_cpu_seconds() - before) * 1000, Basis.MEASURED)
 
 
-def _compiler_jobs(cases: dict[str, list[str]], output: Path) -> Iterator[rounds.Job]:
+def _kernel_jobs(tree: Path, commands: dict[str, list[str]]) -> Iterator[rounds.Job]:
+    """Each file with Kbuild's own flags, and the pass as the whole-kernel build runs it."""
     variants: dict[str, list[str]] = {"off": []}
     for placement in Placement:
-        wanted = Instrumentation(Mode.ENFORCE, World.LEGACY, placement, test_targets=True)
-        variants[placement] = instrument.compiler_flags(wanted)
-    for case, arguments in cases.items():
+        variants[placement] = instrument.compiler_flags(kernels.surveyed(placement))
+    variants[_SURVEY] = kernels.survey_flags()
+    for file, command in commands.items():
         for variant, flags in variants.items():
-            yield partial(_time, case, variant, [*_CLANG, *flags, *arguments, "-c", f"-o{output}"])
+            yield partial(_time, file, variant, [*command, *flags], tree)
+
+
+def _function_jobs(case: str, source: Path) -> Iterator[rounds.Job]:
+    command = [*_CLANG, "-c", str(source), f"-o{source.with_suffix('.o')}"]
+    yield partial(_time, case, "off", command)
+    for placement in Placement:
+        wanted = Instrumentation(Mode.ENFORCE, World.LEGACY, placement, test_targets=True)
+        yield partial(_time, case, placement, [*command, *instrument.compiler_flags(wanted)])
 
 
 def _pass_alone_jobs(case: str, source: Path) -> Iterator[rounds.Job]:
@@ -82,28 +99,28 @@ def _pass_alone_jobs(case: str, source: Path) -> Iterator[rounds.Job]:
 
 def run(quick: bool) -> BenchResult:
     requirements.require("compile")
-    kernel_files: dict[str, list[str]] = {}
-    if not quick:
-        tree = lab.base().tree
-        kernel_files = {name: [*_kernel_flags(tree), str(tree / name)] for name in _KERNEL_FILES}
-
-    with cache.scratch() as folder:
+    kernel_files: Sequence[str] = () if quick else _KERNEL_FILES
+    with ExitStack() as stack:
+        folder = stack.enter_context(cache.scratch())
         functions = {
-            f"{steps:,} branches": [str(_write_function(folder, steps))]
-            for steps in (_STEPS, 10 * _STEPS)
+            f"{steps:,} branches": _write_function(folder, steps) for steps in (_STEPS, 10 * _STEPS)
         }
         pass_alone = {
             f"opt, {steps:,} branches": _write_function(folder, steps)
             for steps in (_STEPS_FOR_PASS_ALONE, 10 * _STEPS_FOR_PASS_ALONE)
         }
-        jobs = list(_compiler_jobs(kernel_files | functions, folder / "output.o"))
+        jobs: list[rounds.Job] = []
+        if kernel_files:
+            jobs += _kernel_jobs(*stack.enter_context(lab.compile_commands(kernel_files)))
+        jobs += (job for case in functions.items() for job in _function_jobs(*case))
         jobs += (job for case in pass_alone.items() for job in _pass_alone_jobs(*case))
-        samples = rounds.interleave("Compiling", jobs, rounds=3 if quick else 5, warm_up=0)
+        samples = rounds.interleave("Compiling", jobs, rounds=3 if quick else 11, warm_up=0)
 
     table = partial(Table, metric=_METRIC, baseline="off")
     tables = [
-        table("Compiling kernel files", cases=list(kernel_files), summary=Summary.SUM),
+        table("Compiling kernel files", cases=kernel_files, summary=Summary.GEOMETRIC_MEAN),
         table("Compiling one large function", cases=list(functions)),
         table("Reading one large function, and running the pass alone", cases=list(pass_alone)),
     ]
-    return document.summarise("compile", results.describe_run(), samples, tables)
+    notes = [_SURVEY_NOTE] if kernel_files else []
+    return document.summarise("compile", results.describe_run(), samples, tables, notes)

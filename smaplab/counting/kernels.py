@@ -18,9 +18,13 @@ def _instrumentation(placement: Placement) -> Instrumentation:
     return Instrumentation(Mode.ENFORCE, World.LEGACY, placement, test_targets=True)
 
 
+def survey_flags() -> list[str]:
+    return survey.flags(_instrumentation(Placement.PAPER))
+
+
 def _knowledge() -> Path:
     """Who can call each global function. Both placements get the same file."""
-    flags = survey.flags(_instrumentation(Placement.PAPER))
+    flags = survey_flags()
 
     def produce(folder: Path) -> None:
         progress.note("surveying the lab kernel's calls, once: about as long as a build")
@@ -32,8 +36,13 @@ def _knowledge() -> Path:
     return cache.entry("lab", f"survey-{key}", produce) / "knowledge"
 
 
+def surveyed(placement: Placement) -> Instrumentation:
+    """How each of the kernel's files is compiled."""
+    return replace(_instrumentation(placement), knowledge=_knowledge())
+
+
 def _build(placement: Placement) -> Kernel:
-    wanted = replace(_instrumentation(placement), knowledge=_knowledge())
+    wanted = surveyed(placement)
 
     def make_all_stac(vmlinux: Path) -> None:
         shutil.copyfile(vmlinux, vmlinux.with_name(_ENFORCE))

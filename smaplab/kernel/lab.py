@@ -1,6 +1,7 @@
 """The lab kernel: Debian's source, with guest/'s configuration and patches, built with clang."""
 
 import os
+import shlex
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -116,6 +117,24 @@ def objects(name: str, cflags: Sequence[str]) -> Iterator[Path]:
         with _counting_objects(f"Compiling the lab kernel ({name})", tree):
             _make(tree, *_flag_variables(cflags), ".")  # every folder, without the link
         yield tree
+
+
+@contextmanager
+def compile_commands(files: Sequence[str]) -> Iterator[tuple[Path, dict[str, list[str]]]]:
+    """A temporary tree, and how Kbuild runs the compiler on each of `files` there."""
+    requirements.require("lab")
+    with cache.scratch() as folder:
+        tree = _prepare(folder, lab_config.wanted({}))
+        targets = {file: Path(file).with_suffix(".o") for file in files}
+        with progress.step("Preparing the lab kernel's headers"):
+            _make(tree, *_flag_variables([]), *map(str, targets.values()))
+        yield tree, {file: _saved_command(tree / target) for file, target in targets.items()}
+
+
+def _saved_command(target: Path) -> list[str]:
+    first_line = target.with_name(f".{target.name}.cmd").read_text().splitlines()[0]
+    _name, _assignment, _split_cc, *command = shlex.split(first_line.partition(";")[0])
+    return command
 
 
 def _flag_variables(cflags: Sequence[str]) -> list[str]:

@@ -1,6 +1,11 @@
+from dataclasses import replace
 from statistics import geometric_mean
 
 import pytest
+
+from smaplab.bench.workloads import files
+from smaplab.build.instrument import Placement
+from smaplab.counting import counter, kernels
 
 FLAGS = "flag_ops_per_op"
 OPERATIONS = ("create", "open-close", "stat", "read", "write", "rename", "unlink", "list")
@@ -54,3 +59,15 @@ def test_lean_costs_less_than_paper_on_the_whole_kernel(bench):
     profile = run.result["profiles"][1]
     assert profile["flips"] == pytest.approx(total(run, "lean", added), rel=0.1)
     assert profile["dispatched_without_flip"] > 0.8 * profile["dispatched"]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(4 * 3600)
+def test_the_lean_kernel_runs_with_retpolines_and_call_depth_tracking():
+    plain = files.guest(kernels.instrumented(Placement.LEAN), "lean", ("tmpfs", "ext4"))
+    options = (*plain.boot_options, "spectre_v2=retpoline", "retbleed=stuff,force")
+    _, before = counter.count(plain)
+    _, after = counter.count(replace(plain, boot_options=options))
+    assert len(after) == len(before) > 0
+    # A retpoline ends in a return.
+    assert sum(c.indirect_branches for c in after) < sum(c.indirect_branches for c in before) / 10
