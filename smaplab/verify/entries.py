@@ -9,7 +9,7 @@ import numpy as np
 from smaplab.build.records import Record
 from smaplab.verify import tables
 from smaplab.verify.callees import Lists, Role, is_compared_only
-from smaplab.verify.image import Kind, Pointer, Section, Symbol
+from smaplab.verify.image import Image, Kind, Pointer, Section, Symbol
 from smaplab.verify.program import Program, Reference
 
 _INT3 = b"\xcc"
@@ -158,12 +158,20 @@ def _scan(program: Program) -> Iterator[Pointer]:
         for shift in range(8):
             words = _words(section, shift, "<u8")
             for index in np.flatnonzero((words >= low) & (words < high)).tolist():
-                yield Pointer(section.start + shift + 8 * index, int(words[index]))
+                location = section.start + shift + 8 * index
+                if not _is_only_instruction_bytes(image, section, location):
+                    yield Pointer(location, int(words[index]))
         # Per-CPU data is linked at 0, where half of any pointer looks like an offset to code.
         if not section.executable and section.start:
             for pointer in _relative_pointers(section, starts):
                 if image.linked_words is None or pointer.location in image.linked_words:
                     yield pointer
+
+
+def _is_only_instruction_bytes(image: Image, section: Section, location: int) -> bool:
+    """The bytes around a `cmp $0x7fffffff, %rdi` read as an address in a kernel's text."""
+    linked = image.linked_constants
+    return section.executable and linked is not None and location not in linked
 
 
 def _relative_pointers(

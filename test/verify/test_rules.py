@@ -698,6 +698,17 @@ def test_relocations_tell_a_number_from_an_offset_to_code(tmp_path):
     assert ACCESS in rules(build(tmp_path, source("g - ."), "kernel-with-relocations"))
 
 
+def test_relocations_tell_instructions_from_a_pointer_in_code(tmp_path):
+    def source(word):
+        user = f"legacy h; incq jiffies; ret; .quad {word}; end h"
+        return function(".globl label; nop; label: ret", user)
+
+    number = image.load(build(tmp_path, source(0), "kernel")).addresses["label"]
+    assert rules(build(tmp_path, source(number), "kernel")) == {UNDECIDED}
+    assert rules(build(tmp_path, source(number), "kernel-with-relocations")) == set()
+    assert rules(build(tmp_path, source("label"), "kernel-with-relocations")) == {UNDECIDED}
+
+
 def test_relocations_tell_a_sum_from_a_label(tmp_path):
     def source(constant):
         user = f"legacy h; mov ${constant}, %rax; ret; end h"
