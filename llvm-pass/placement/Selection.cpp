@@ -31,9 +31,12 @@ bool runsOutsideKernel(const Module &M) {
 }
 
 /// Entry, idle and early boot code runs while AC is the kernel's business.
+/// Only its author can tell that a noinstr function has room for flips.
 bool cannotBeInstrumented(const Function &F) {
-  static constexpr StringLiteral Sections[] = {".noinstr", ".entry", ".head",
-                                               ".cpuidle"};
+  static constexpr StringLiteral Sections[] = {".entry", ".head", ".cpuidle"};
+  if (F.getSection().starts_with(".noinstr") &&
+      !F.hasFnAttribute(OptInAttribute))
+    return true;
   return F.hasFnAttribute(Attribute::Naked) ||
          any_of(Sections, [&](StringRef Prefix) {
            return F.getSection().starts_with(Prefix);

@@ -12,6 +12,14 @@ __attribute__((section(".noinstr.text"))) void entry_code(void)
 {
 }
 
+// CHECK-LABEL: define {{.*}} @marked_entry_code
+// CHECK: clac;
+// CHECK: stac;
+__attribute__((section(".noinstr.text"), annotate("smap_opt_in"))) int marked_entry_code(int *p)
+{
+	return *p;
+}
+
 // CHECK-LABEL: define {{.*}} @opted_in
 // CHECK: clac;
 // CHECK: stac;
