@@ -119,7 +119,8 @@ def _remove_abandoned(root: Path) -> None:
     unfinished = (p for p in root.glob("*/*.partial") if p.with_suffix(".lock").exists())
     for folder in (*unfinished, *root.glob("scratch/tmp*"), *root.glob("scratch/work-*")):
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+            # Not st_mtime: unpacking a package gives a folder in use the package's own date.
+            if time.time() - folder.stat().st_ctime > _ABANDONED_SECONDS:
                 shutil.rmtree(folder)
 
 

@@ -27,6 +27,23 @@ def test_a_killed_build_leaves_nothing_that_is_used():
     assert [file.name for file in entry.iterdir()] == ["whole"]
 
 
+def test_work_in_progress_is_not_abandoned_for_having_an_old_date(monkeypatch):
+    def unpack(staging):
+        (staging / "headers").touch()
+        os.utime(staging, (0, 0))  # as dpkg-deb does
+        cache.entry("k", "finished meanwhile", lambda folder: None)
+
+    assert (cache.entry("k", "e", unpack) / "headers").exists()
+
+    abandoned = cache.folder("k") / "killed.partial"
+    abandoned.mkdir()
+    abandoned.with_suffix(".lock").touch()
+    next_month = time.time() + 30 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: next_month)
+    cache.entry("k", "later", lambda folder: None)
+    assert not abandoned.exists()
+
+
 def test_builders_that_race_build_once():
     builds = []
 
