@@ -32,6 +32,7 @@ def callees(module: Path, function: str) -> set[str]:
     listing = process.run(["objdump", "-dr", "--no-show-raw-insn", module], timeout=60)
     own = re.escape(function) + r"(?:\.body)?"
     code = "\n".join(re.findall(rf"<{own}>:\n(.*?)(?:\n\n|\Z)", listing, re.DOTALL))
-    branch = r"\t(?:call|jmp) +(?:(\*)|\w+ <(\w+)[^>]*>(?:\n.*R_X86_64_PLT32\t(\w+))?)"
+    branch = r"\t(?:cs )?(?:call|jmp) +(?:(\*)|\w+ <(\w+)[^>]*>(?:\n.*R_X86_64_PLT32\t(\w+))?)"
     found = {pointer or imported or near for pointer, near, imported in re.findall(branch, code)}
-    return found - {function}
+    named = {"*" if name.startswith("__x86_indirect_thunk_") else name for name in found}
+    return named - {function, "__x86_return_thunk"}
