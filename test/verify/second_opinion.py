@@ -14,6 +14,7 @@ from support import ROOT
 
 CLAC, STAC, OPENS, CLOSES, ENTRY, INTERNAL = range(1, 7)
 _SMAP = 9 * 32 + 20
+_RETURN_THUNK = None, "__x86_return_thunk"
 _PREFIXES = re.compile(r"^((lock|rep[a-z]*|cs|ds|data16) +)+")
 _OPERAND_IN_MEMORY = re.compile(r"\([^)]*\)")
 
@@ -160,7 +161,7 @@ class Module:
             yield following, mnemonic != "clac", manual, stack
         elif mnemonic == "jmp" and "(," in operands:
             yield from ((case, is_set, manual, stack) for case in self._jump_table(place))
-        elif mnemonic == "ret":
+        elif mnemonic == "ret" or (mnemonic == "jmp" and self._target(place) == _RETURN_THUNK):
             yield from self._return(is_set, stack)
         elif mnemonic == "call":
             if stack.count((following, manual)) < 2:  # deeper recursion repeats itself
