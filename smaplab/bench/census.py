@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import msgspec
+
 from smaplab.audit import session
 from smaplab.audit.result import AuditResult
 from smaplab.audit.subject import Subject
@@ -13,6 +15,7 @@ from smaplab.vm.model import Guest
 from smaplab.vm.streams import Streams
 
 _EXERCISE = sources.ROOT / "bench/census/exercise.sh"
+_SCOPE = "A census checks only for direct accesses, and only in the code that ran."
 
 
 def kernel() -> Kernel:
@@ -29,4 +32,5 @@ def run(guest: Guest, plant: bool, streams: Streams) -> AuditResult:
     if plant:
         guest = replace(guest, boot_options=(*guest.boot_options, "smaplab.plant=1"))
     subject = Subject(f"Linux {guest.kernel.release}", source_folders=(guest.kernel.tree,))
-    return session.run(subject, guest, streams)
+    result = session.run(subject, guest, streams)
+    return msgspec.structs.replace(result, notes=[*result.notes, _SCOPE])

@@ -19,6 +19,7 @@ def test_the_workload_runs_and_meets_the_planted_access():
     """With the logger as a module, which spares a kernel build."""
     result = census.run(Guest(lab.base(), ()), plant=True, streams=Streams(print, print))
     assert_only_the_plant(msgspec.to_builtins(result))
+    assert any("only for direct accesses" in note for note in result.notes)
 
 
 @pytest.mark.slow
