@@ -109,6 +109,9 @@ void StretchGraph::addBlock(BasicBlock &Block) {
   for (BasicBlock *Next : successors(&Block)) {
     if (!Seen.insert(Next).second || B.inRegion(Next->front()))
       continue;
+    // Switches share their impossible default, and a flip would give it code.
+    if (isa<UnreachableInst>(Next->front()))
+      continue;
     BlockFrequency Taken =
         Frequency * Frequencies.getBPI()->getEdgeProbability(&Block, Next);
     // A computed goto's edges have no room for a flip.

@@ -219,8 +219,9 @@ std::string dispatcherName(const Function &F) {
 }
 
 bool hasRoomForMark(const Function &F) {
-  // kCFI would reject a call to a body.
-  return !F.getParent()->getModuleFlag("kcfi") &&
+  // kCFI would reject a call to a body. Unoptimised, the dispatcher would test
+  // its target and then read it back from the stack.
+  return !F.getParent()->getModuleFlag("kcfi") && !F.hasOptNone() &&
          thunkShapes(F).back().distance() <= LongestDistance;
 }
 

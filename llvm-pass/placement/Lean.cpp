@@ -210,7 +210,7 @@ void LeanPlacer::run() {
     if (auto Odd = find_if_not(B.Functions,
                                [](Function *F) { return hasRoomForMark(*F); });
         Odd != B.Functions.end())
-      warn(**Odd, "is built with kCFI or very long padding, so "
+      warn(**Odd, "is built with kCFI, -O0 or very long padding, so "
                   "-smap-test-targets cannot spare its indirect calls a flip");
     for (Function *F : B.Functions)
       if (!F->isWeakForLinker() && knowledgeOf(*F, B.S).Host)

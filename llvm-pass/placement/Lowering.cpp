@@ -50,15 +50,21 @@ void decideLowering(MemIntrinsic &Block, StringRef Name) {
   Block.eraseFromParent();
 }
 
+/// By type and argument. Calls share them, or the back end might merge two
+/// calls and pick the copy in a register, which the verifier cannot follow.
+using ArgumentCopies = DenseMap<std::pair<Type *, unsigned>, AllocaInst *>;
+
 /// The back end reads a by-value argument as part of the call, after the stac.
-void copyByValueArguments(CallBase &Call) {
+void copyByValueArguments(CallBase &Call, ArgumentCopies &Copies) {
   const DataLayout &DL = Call.getDataLayout();
   for (Use &Argument : Call.args()) {
     Type *Struct = Call.getParamByValType(Argument.getOperandNo());
     if (!Struct || isExempt(Argument, DL.getTypeAllocSize(Struct), DL))
       continue;
     IRBuilder<> Builder(&Call.getFunction()->getEntryBlock().front());
-    AllocaInst *Copy = Builder.CreateAlloca(Struct);
+    AllocaInst *&Copy = Copies[{Struct, Argument.getOperandNo()}];
+    if (!Copy)
+      Copy = Builder.CreateAlloca(Struct);
     Copy->setAlignment(
         std::max(Copy->getAlign(),
                  Call.getParamAlign(Argument.getOperandNo()).valueOrOne()));
@@ -216,7 +222,8 @@ void refuseHiddenCall(const Instruction &I) {
               "clear: opt the function out");
 }
 
-void exposeCall(CallBase &Call, const Settings &S, Classifier &Kinds) {
+void exposeCall(CallBase &Call, const Settings &S, Classifier &Kinds,
+                ArgumentCopies &Copies) {
   if (StringRef Name = libraryNameOf(Call); !Name.empty()) {
     if (S.listing(Name) != Listing::KeepingHelper ||
         isExemptBlockOperation(Call))
@@ -225,7 +232,7 @@ void exposeCall(CallBase &Call, const Settings &S, Classifier &Kinds) {
                           Call.getIntrinsicID())) {
     walkFramesInPlace(cast<IntrinsicInst>(Call));
   } else if (!Call.isMustTailCall()) {
-    copyByValueArguments(Call);
+    copyByValueArguments(Call, Copies);
     // An imported memcmp could otherwise be expanded behind its stac.
     if (Kinds.classify(Call) == Kind::DirectCall)
       Call.addFnAttr(Attribute::NoBuiltin);
@@ -241,13 +248,14 @@ void exposeBackEnd(Function &F, const Settings &S, Classifier &Kinds,
     refuse(F, "returns a value that the back end would store after the last "
               "flip: return it through a pointer");
   markLandings(F);
+  ArgumentCopies Copies;
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     refuseHiddenCall(I);
     if (auto *Load = dyn_cast<LoadInst>(&I);
         Load && Kinds.classify(I) == Kind::Access)
       pinConstantLoad(*Load);
     if (auto *Call = dyn_cast<CallBase>(&I); Call && !Call->isInlineAsm())
-      exposeCall(*Call, S, Kinds);
+      exposeCall(*Call, S, Kinds, Copies);
     else if (isa<ExtractElementInst, InsertElementInst>(I))
       indexVectorInPlace(I);
   }

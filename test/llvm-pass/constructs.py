@@ -40,7 +40,7 @@ STATEMENTS = {
     "prefixed call": 'asm volatile("cs; call legacy" ::: CLOBBERS);',
     "upper-case call": 'asm volatile("CALL legacy" ::: CLOBBERS);',
     "call after a comment": 'asm volatile("/* ; */ 1: 2: callq legacy" ::: CLOBBERS);',
-    "call through a register": 'asm volatile("call*%0" : : "b"(hook) : CLOBBERS);',
+    "call through a register": 'asm volatile("call*%0" : : "r"(hook) : CLOBBERS);',
     "callee of a region": 'asm volatile("stac":::"memory"); x += leaf(p);'
     'asm volatile("clac":::"memory");',
     "the same callee outside": "x += leaf(p);",
@@ -63,12 +63,14 @@ STATEMENTS = {
     "raw clac": 'asm volatile(".byte 15, 1, 202");',
     "helper by its PLT entry": 'asm volatile("call memcpy@PLT" ::: CLOBBERS);',
     "helper through assembly": '{ void (*f)(); asm("" : "=r"(f) : "0"(memcpy)); f(shared, p, x); }',
-    "label given away": "{ __label__ here; here: keep(&&here); x += *p; }",
     "element of a vector": "{ typedef int v __attribute__((vector_size(32))); v a = *(v *)p;"
     "a[x & 7] = 1; x = legacy(x); x += a[x & 7]; }",
     "trap": "if (*p == 9) __builtin_trap();",
     "listed function": "x += hex_to_bin(x);",
 }
+# The compiler assumes that nothing jumps to such a label, and may put it before the prologue or
+# keep values in registers across it. The verifier cannot, so it proves only simple functions.
+ALONE = {"label given away": "{ __label__ here; here: keep(&&here); x += *p; }"}
 LISTED = """
 __attribute__((noinline)) long parse(const char *text) { return text[0] + text[1]; }
 int hex_to_bin(unsigned char digit) { char text[2] = {digit}; return parse(text); }
@@ -79,7 +81,7 @@ def each_between_calls():
     """A function a statement, in which AC must be set before it and after it."""
     return PRELUDE + "".join(
         f"long f{number}(long *p, long x) {{ x = legacy(x); {text} return legacy(x) + 1; }}\n"
-        for number, text in enumerate(STATEMENTS.values())
+        for number, text in enumerate((STATEMENTS | ALONE).values())
     )
 
 

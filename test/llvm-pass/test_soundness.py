@@ -197,8 +197,9 @@ def test_only_what_is_called_directly_keeps_its_padding(others, expected, tmp_pa
     assert set(filter(is_padded, ["read", "read.body", "called", "called.body"])) == expected
 
 
-def test_under_kcfi_the_pass_says_that_it_cannot_test_targets(tmp_path):
-    flags = ["-O2", "-fsanitize=kcfi", *instrument.compiler_flags(replace(LEAN, test_targets=True))]
+@pytest.mark.parametrize("obstacle", ["-fsanitize=kcfi", "-O0"])
+def test_the_pass_says_when_it_cannot_test_targets(obstacle, tmp_path):
+    flags = ["-O2", obstacle, *instrument.compiler_flags(replace(LEAN, test_targets=True))]
     compiled = compiling.clang(CALLER, tmp_path / "f.o", flags)
     assert "cannot spare its indirect calls a flip" in compiled.stderr
     assert findings(tmp_path / "f.o") == []
