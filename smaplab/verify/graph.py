@@ -212,10 +212,12 @@ class Graph:
             instructions.append(entry)
             address, instruction = entry
             following = address + instruction.length
-            if instruction.flow not in _STRAIGHT or following >= limit or fixup or label:
+            if instruction.flow not in _STRAIGHT:
                 break
             if instruction.constant and self._is_landing(address, instruction):
                 block.edges.append((Edge.LANDING, self._block_at(instruction.constant, None)))
+                break
+            if following >= limit or fixup or label:
                 break
             if following in leaders or (shift and following + shift in leaders):
                 break

@@ -1,5 +1,6 @@
 """Follows addresses through registers, to tell which accesses are exempt and where jumps go."""
 
+from collections import defaultdict
 from enum import IntEnum
 from heapq import heappop, heappush
 
@@ -43,6 +44,8 @@ class Origin(IntEnum):
 Value = tuple[int, int]
 # Also, by its own address, each word of the frame that holds an address in the stack.
 Registers = dict[int | Value, Value]
+# Into a block: from which other, and by which edge, if not from a call or the function's caller.
+_Way = tuple[Block | None, Edge | None]
 
 _ON_ENTRY = (Origin.FRAME, 0)
 _NOT_STACK = frozenset(Origin) - {Origin.FRAME}
@@ -165,12 +168,24 @@ def _follow_spills(instruction: Instruction, registers: Registers) -> None:
                 registers[place] = registers[instruction.register]
 
 
-def _reloaded(register: int, saved: Value | None, at_landing: bool) -> Value | None:
-    """A word may be a variable that a callee changes, so only the compiler's own are believed.
+def _still_fresh(fresh: set[Value], instruction: Instruction, registers: Registers) -> set[Value]:
+    """The words that this block has stored, and that no write to an unknown place has followed."""
+    for memory in instruction.memory:
+        if memory.written:
+            span = _span(memory, registers)
+            fresh = {word for word in fresh if span and span[0] == word[0]}
+            if place := _word_moved(instruction, registers):
+                fresh.add(place)
+    return fresh
 
-    Those are a realigned frame's pointer to its arguments, and the base pointer after a longjmp.
+
+def _reloaded(register: int, saved: Value | None, believed: bool) -> Value | None:
+    """A word may be a variable that a callee changes, so few are believed.
+
+    Those are a realigned frame's pointer to its arguments, the base pointer after a longjmp, and
+    a word that has only just been stored.
     """
-    if at_landing or (register, saved) == (Register.R10, (Origin.FRAME, 8)):
+    if believed or (register, saved) == (Register.R10, (Origin.FRAME, 8)):
         return saved
     return saved and (Origin.BELOW_STACK, 0)
 
@@ -197,7 +212,7 @@ def _follow_saved_flags(block: Block, instruction: Instruction, registers: Regis
 
 
 def _result(
-    instruction: Instruction, registers: Registers, at_landing: bool
+    instruction: Instruction, registers: Registers, believed: bool
 ) -> tuple[int, Value | None]:
     """The register that an instruction sets, and its new value where that can be followed."""
     if instruction.computes:
@@ -211,7 +226,7 @@ def _result(
     if place := _word_moved(instruction, registers):
         if place == _ON_ENTRY:
             return register, (Origin.RETURN_ADDRESS, 0)
-        return register, _reloaded(register, registers.get(place), at_landing)
+        return register, _reloaded(register, registers.get(place), believed)
     lowers = instruction.rounds_down or instruction.mnemonic == Mnemonic.SUB
     if lowers and _is_in_stack(registers.get(register)):
         return register, (Origin.BELOW_STACK, 0)
@@ -219,11 +234,11 @@ def _result(
 
 
 def _apply_writes(
-    address: int, instruction: Instruction, registers: Registers, at_landing: bool
+    address: int, instruction: Instruction, registers: Registers, believed: bool
 ) -> None:
     if not instruction.writes or instruction.mnemonic in (Mnemonic.CALL, Mnemonic.RET):
         return
-    register, value = _result(instruction, registers, at_landing)
+    register, value = _result(instruction, registers, believed)
     stack_origin = registers[_RSP][0]
     for name in instruction.writes:
         registers.pop(name, None)
@@ -243,6 +258,7 @@ class _Analysis:
         self._graph = graph
         self._image = graph.code.image
         self._before: dict[Block, Registers] = {}
+        self._ways_in: defaultdict[Block, set[_Way]] = defaultdict(set)
         self._pending: list[tuple[int, int, Block]] = []
         self._queued: set[Block] = set()
         self._leaving: dict[Block, Registers] = {}
@@ -251,7 +267,7 @@ class _Analysis:
         self._landings: set[int] = set()
 
     def run(self) -> None:
-        self._reach(self._graph.entry, {_RSP: _ON_ENTRY})
+        self._reach(self._graph.entry, (None, None), {_RSP: _ON_ENTRY})
         while self._pending:
             block = heappop(self._pending)[2]
             self._queued.remove(block)
@@ -261,9 +277,11 @@ class _Analysis:
         for block in self._overwrites:
             block.give_up("the return address is overwritten")
 
-    def _reach(self, block: Block, registers: Registers) -> None:
+    def _reach(self, block: Block, way: _Way, registers: Registers) -> None:
         known = self._before.get(block)
-        if known is None:
+        self._ways_in[block].add(way)
+        # Where no paths join, the newer values replace the older.
+        if known is None or (len(self._ways_in[block]) == 1 and known != registers):
             self._before[block] = registers
         elif known.items() <= registers.items():
             return
@@ -290,19 +308,20 @@ class _Analysis:
         if block.exit in (Exit.CALL, Exit.INDIRECT_JUMP):
             self._note_transfer(block, registers)
         if block.after_call:
-            self._reach(block.after_call, _only(registers, _KEPT_BY_CALLS))
+            self._reach(block.after_call, (block, None), _only(registers, _KEPT_BY_CALLS))
         for edge, successor in block.edges:
+            way = block, edge
             if edge is Edge.FAULT:
                 # The handler may put an error in a register, and a string operation stops midway.
                 lost = block.instructions[0][1].writes - {_RSP}
                 before = self._before[block].items()
-                self._reach(successor, {r: v for r, v in before if v[0] and r not in lost})
+                self._reach(successor, way, {r: v for r, v in before if v[0] and r not in lost})
             elif edge is Edge.LANDING:
                 # With IBT, an endbr64 comes first.
                 self._landings |= {successor.start, successor.start + len(marks.ENDBR)}
-                self._reach(successor, _only(registers, (_RSP, Register.RBP)))
+                self._reach(successor, way, _only(registers, (_RSP, Register.RBP)))
             else:
-                self._reach(successor, _with_tested_thunk(block, edge, registers))
+                self._reach(successor, way, _with_tested_thunk(block, edge, registers))
 
     def _note_transfer(self, block: Block, registers: Registers) -> None:
         origin, offset = registers.get(block.jump_register, _FOREIGN)
@@ -319,11 +338,14 @@ class _Analysis:
         registers = self._before[block].copy()
         block.access = None
         pushed = None
+        fresh: set[Value] = set()
         for address, instruction in block.instructions:
             _follow_saved_flags(block, instruction, registers)
             self._judge_accesses(block, address, instruction, registers)
             _follow_spills(instruction, registers)
-            _apply_writes(address, instruction, registers, address in self._landings)
+            fresh = _still_fresh(fresh, instruction, registers)
+            believed = address in self._landings or _word_moved(instruction, registers) in fresh
+            _apply_writes(address, instruction, registers, believed)
             if (
                 pushed is not None
                 and instruction.mnemonic == Mnemonic.POP

@@ -522,6 +522,13 @@ CASES = {
     "pointer that a callee may change": exempt(
         "mov (%rsp), %rax", "mov 8(%rsp), %rax; mov (%rax), %rax", "mov %rsp, 8(%rsp); call kfree"
     ),
+    "pointer that was only just stored": (
+        ACCESS,
+        function(
+            'push %rax; mov %rsp, (%rsp); either nop, "mov %edi, 4(%rsp)";'
+            "mov (%rsp), %rax; mov (%rax), %rax; pop %rax; ret"
+        ),
+    ),
     "return address added to": (
         UNDECIDED,
         function('either "lock addl $0, (%rsp)", "addl $3, (%rsp)"; ret'),
@@ -684,6 +691,12 @@ def test_kallsyms_holds_no_pointers(tmp_path):
 def test_function_whose_symbol_is_gone_is_not_passed(tmp_path):
     nameless = ".balign 16; 1: record 5; touch; ret; .data; .quad 1b"
     assert rules(build(tmp_path, function("ret", nameless))) == {UNDECIDED}
+
+
+@pytest.mark.parametrize("padding", range(0, 256, 5))
+def test_a_label_is_a_landing_wherever_its_address_is_taken(tmp_path, padding):
+    body = f".fill {padding}, 1, 0x90; lea 1f(%rip), %rax; ret; 1: touch; stac; ret"
+    assert rules(build(tmp_path, function(body), "module")) == {UNDECIDED}
 
 
 def test_relocations_tell_a_number_from_an_offset_to_code(tmp_path):
