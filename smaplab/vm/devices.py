@@ -8,7 +8,7 @@ from functools import cache as memoize
 
 from smaplab.errors import UsageError
 from smaplab.host import process, requirements
-from smaplab.vm import plan, qemu
+from smaplab.vm import qemu
 from smaplab.wording import nearest
 
 _LISTED = re.compile(r'^name "([^"]+)"(?:, bus ([^,\n]+))?(?:, alias "([^"]+)")?', re.MULTILINE)
@@ -96,7 +96,7 @@ def _backend(kind: str, name: str) -> list[str]:
 
 def _wait_for(pattern: str, count: int) -> tuple[str, str]:
     line = (
-        f"PATH={plan.BUSYBOX_FOLDER}; for _ in $(seq {_APPEARANCE_SECONDS * 10}); do "
+        f"for _ in $(seq {_APPEARANCE_SECONDS * 10}); do "
         f'set -- {pattern}; [ -e "$1" ] && [ $# -ge {count} ] && exit 0; sleep 0.1; done; exit 1'
     )
     return line, f"find every --device at {pattern} in {_APPEARANCE_SECONDS} s"

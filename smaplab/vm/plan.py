@@ -99,6 +99,11 @@ def _share_host(kernel: Kernel) -> list[Step]:
     ]
 
 
+def _preparation(line: str, purpose: str) -> Step:
+    """/bin/sh may be the host's, which does not know where BusyBox's commands are."""
+    return Step(("shell", f"PATH={BUSYBOX_FOLDER}:$PATH; {line}"), purpose)
+
+
 def _hold_for_debugger() -> Step:
     sections = "grep -Hs . /sys/module/*/sections/.[!.]* /sys/module/*/sections/*"
     line = f"PATH={BUSYBOX_FOLDER}; {sections}; grep ' T panic$' /proc/kallsyms"
@@ -126,7 +131,7 @@ def steps(guest: Guest, folder: str) -> list[Step]:
         *(step for load in guest.modules for step in _loading(load)),
         Step(("chdir", folder), f"enter {folder}"),
         *(Step(("write", path, text), f"write to {path}") for path, text in guest.writes),
-        *(Step(("shell", line), purpose) for line, purpose in guest.preparations),
+        *(_preparation(line, purpose) for line, purpose in guest.preparations),
         *([_hold_for_debugger()] if guest.debugging else []),
     ]
     return _without_repeated_loads(planned)

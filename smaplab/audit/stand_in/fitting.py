@@ -10,7 +10,7 @@ from smaplab.build import driver
 from smaplab.build.module_file import ModuleFile
 from smaplab.build.recipe import Recipe
 from smaplab.host import sources
-from smaplab.vm import devices, modules, plan
+from smaplab.vm import devices, modules
 from smaplab.vm.model import Guest
 
 MARK = "smaplab stand-in"
@@ -58,7 +58,7 @@ def _verdict(stand_in: StandIn) -> str:
 
 
 def _preparation(stand_in: StandIn) -> tuple[str, str]:
-    line = f"PATH={plan.BUSYBOX_FOLDER}; {stand_in.set_up} || exit; {_verdict(stand_in)}"
+    line = f"{stand_in.set_up} || exit; {_verdict(stand_in)}"
     return line, f"set up a stand-in {stand_in.description}"
 
 
