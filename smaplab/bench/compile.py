@@ -8,11 +8,10 @@ from pathlib import Path
 
 from smaplab import results
 from smaplab.build import instrument
-from smaplab.build.instrument import Instrumentation, Mode, Placement
+from smaplab.build.instrument import Placement
 from smaplab.counting import kernels
 from smaplab.host import cache, process, requirements, toolchain
 from smaplab.kernel import lab
-from smaplab.kernel.model import World
 from smaplab.measure import document, rounds
 from smaplab.measure.model import Basis, Reading, Summary, Table
 from smaplab.measure.result import BenchResult
@@ -77,8 +76,8 @@ def _function_jobs(case: str, source: Path) -> Iterator[rounds.Job]:
     command = [*_CLANG, "-c", str(source), f"-o{source.with_suffix('.o')}"]
     yield partial(_time, case, "off", command)
     for placement in Placement:
-        wanted = Instrumentation(Mode.ENFORCE, World.LEGACY, placement, test_targets=True)
-        yield partial(_time, case, placement, [*command, *instrument.compiler_flags(wanted)])
+        flags = instrument.compiler_flags(kernels.instrumentation(placement))
+        yield partial(_time, case, placement, [*command, *flags])
 
 
 def _pass_alone_jobs(case: str, source: Path) -> Iterator[rounds.Job]:
@@ -117,8 +116,10 @@ def run(quick: bool) -> BenchResult:
         samples = rounds.interleave("Compiling", jobs, rounds=3 if quick else 11, warm_up=0)
 
     table = partial(Table, metric=_METRIC, baseline="off")
+    of_kernel = partial(table, cases=kernel_files)
     tables = [
-        table("Compiling kernel files", cases=kernel_files, summary=Summary.GEOMETRIC_MEAN),
+        of_kernel("Compiling kernel files", summary=Summary.SUM),
+        of_kernel("Compiling kernel files: geometric mean", groups={"all": kernel_files}),
         table("Compiling one large function", cases=list(functions)),
         table("Reading one large function, and running the pass alone", cases=list(pass_alone)),
     ]

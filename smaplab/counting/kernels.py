@@ -14,12 +14,12 @@ from smaplab.verify import verifier
 _ENFORCE = "vmlinux.enforce"
 
 
-def _instrumentation(placement: Placement) -> Instrumentation:
+def instrumentation(placement: Placement) -> Instrumentation:
     return Instrumentation(Mode.ENFORCE, World.LEGACY, placement, test_targets=True)
 
 
 def survey_flags() -> list[str]:
-    return survey.flags(_instrumentation(Placement.PAPER))
+    return survey.flags(instrumentation(Placement.PAPER))
 
 
 def _knowledge() -> Path:
@@ -38,7 +38,7 @@ def _knowledge() -> Path:
 
 def surveyed(placement: Placement) -> Instrumentation:
     """How each of the kernel's files is compiled."""
-    return replace(_instrumentation(placement), knowledge=_knowledge())
+    return replace(instrumentation(placement), knowledge=_knowledge())
 
 
 def _build(placement: Placement) -> Kernel:
@@ -61,7 +61,7 @@ def instrumented(placement: Placement) -> Kernel:
     kernel = _build(placement)
 
     def verify(_: Path) -> None:
-        verifier.require(enforce_form(kernel), _instrumentation(placement))
+        verifier.require(enforce_form(kernel), instrumentation(placement))
 
     # The entry is empty. That it exists says that this verifier has passed this kernel.
     cache.entry("verified", cache.key(kernel.identity, Path(verifier.__file__).parent), verify)

@@ -109,11 +109,16 @@ def build(
 
 
 @contextmanager
-def objects(name: str, cflags: Sequence[str]) -> Iterator[Path]:
-    """A temporary tree in which the built-in code has been compiled, but not linked."""
+def _temporary_tree() -> Iterator[Path]:
     requirements.require("lab")
     with cache.scratch() as folder:
-        tree = _prepare(folder, lab_config.wanted({}))
+        yield _prepare(folder, lab_config.wanted({}))
+
+
+@contextmanager
+def objects(name: str, cflags: Sequence[str]) -> Iterator[Path]:
+    """A temporary tree in which the built-in code has been compiled, but not linked."""
+    with _temporary_tree() as tree:
         with _counting_objects(f"Compiling the lab kernel ({name})", tree):
             _make(tree, *_flag_variables(cflags), ".")  # every folder, without the link
         yield tree
@@ -122,9 +127,7 @@ def objects(name: str, cflags: Sequence[str]) -> Iterator[Path]:
 @contextmanager
 def compile_commands(files: Sequence[str]) -> Iterator[tuple[Path, dict[str, list[str]]]]:
     """A temporary tree, and how Kbuild runs the compiler on each of `files` there."""
-    requirements.require("lab")
-    with cache.scratch() as folder:
-        tree = _prepare(folder, lab_config.wanted({}))
+    with _temporary_tree() as tree:
         targets = {file: Path(file).with_suffix(".o") for file in files}
         with progress.step("Preparing the lab kernel's headers"):
             _make(tree, *_flag_variables([]), *map(str, targets.values()))
