@@ -49,8 +49,13 @@ def _insmod(load: Load) -> Step:
     return Step(words, f"load {load.name}", load.optional, load)
 
 
+def _shell(line: str, purpose: str, verb: str = "shell") -> Step:
+    """/bin/sh may be the host's, which does not know where BusyBox's commands are."""
+    return Step((verb, f"PATH={BUSYBOX_FOLDER}:$PATH; {line}"), purpose)
+
+
 def _loading(load: Load) -> list[Step]:
-    before = [Step(("shell", load.before), f"get ready for {load.name}")] if load.before else []
+    before = [_shell(load.before, f"get ready for {load.name}")] if load.before else []
     return [*before, _insmod(load)]
 
 
@@ -99,15 +104,9 @@ def _share_host(kernel: Kernel) -> list[Step]:
     ]
 
 
-def _preparation(line: str, purpose: str) -> Step:
-    """/bin/sh may be the host's, which does not know where BusyBox's commands are."""
-    return Step(("shell", f"PATH={BUSYBOX_FOLDER}:$PATH; {line}"), purpose)
-
-
 def _hold_for_debugger() -> Step:
     sections = "grep -Hs . /sys/module/*/sections/.[!.]* /sys/module/*/sections/*"
-    line = f"PATH={BUSYBOX_FOLDER}; {sections}; grep ' T panic$' /proc/kallsyms"
-    return Step(("hold", line), "wait for a debugger")
+    return _shell(f"{sections}; grep ' T panic$' /proc/kallsyms", "wait for a debugger", "hold")
 
 
 def steps(guest: Guest, folder: str) -> list[Step]:
@@ -131,7 +130,7 @@ def steps(guest: Guest, folder: str) -> list[Step]:
         *(step for load in guest.modules for step in _loading(load)),
         Step(("chdir", folder), f"enter {folder}"),
         *(Step(("write", path, text), f"write to {path}") for path, text in guest.writes),
-        *(_preparation(line, purpose) for line, purpose in guest.preparations),
+        *(_shell(line, purpose) for line, purpose in guest.preparations),
         *([_hold_for_debugger()] if guest.debugging else []),
     ]
     return _without_repeated_loads(planned)

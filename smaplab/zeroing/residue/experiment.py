@@ -77,14 +77,14 @@ def _with_load(guest: Guest) -> Guest:
     requirements.require("stress")
     load = f"--cpu {guest.cpus} --vm 2 --vm-bytes 50% --vm-method write64 --temp-path /tmp"
     program = shlex.quote(str(requirements.program(_STRESS)))
-    line = f"{program} {load} --timeout 0 </dev/null >/dev/null 2>&1 & {BUSYBOX_FOLDER}/sleep 2"
+    line = f"{program} {load} --timeout 0 </dev/null >/dev/null 2>&1 & sleep 2"
     preparations = (*guest.preparations, (line, "start the load"))
     return replace(guest, programs=(*guest.programs, _STRESS), preparations=preparations)
 
 
 def _with_stamps(guest: Guest) -> Guest:
     settings = (f"{name}={value}" for name, value in guest.environment.items())
-    line = shlex.join([f"{BUSYBOX_FOLDER}/env", *settings, *stamps.COMMAND])
+    line = shlex.join(["env", *settings, *stamps.COMMAND])
     preparations = (*guest.preparations, (line, "spread the stamps"))
     return replace(guest, files=(*guest.files, stamps.program()), preparations=preparations)
 
