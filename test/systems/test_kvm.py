@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 MEMO = ROOT / "examples/faulty-driver"
 BOTH_BUGS = "echo hi > /dev/memo; cat /dev/memo"
 RESULT = "/run/result.json"
-# The inner kernel. On a busy machine, Debian's takes minutes to boot in there, or never does.
+# The inner kernel of most tests, because it boots faster in there than Debian's.
 LAB = "--kernel=lab"
 
 
@@ -33,6 +33,9 @@ def in_emulated_host(*command, status, boot_options=()):
         boot_options=boot_options,
         timeout=3000,
         memory_mib=4096,
+        # QEMU's VMRUN leaves an injected interrupt pending, and delivers it again when it switches
+        # between two emulated CPUs. The inner kernel then waits for a lock that it holds itself.
+        cpus=1,
         accelerator=Accelerator.TCG,
     )
     output, said = bytearray(), bytearray()
@@ -64,6 +67,12 @@ def test_an_audit_finds_its_lines(rearm):
         "audit", MEMO, LAB, f"--rearm={rearm}", "--", "sh", "-c", BOTH_BUGS, status=1
     )
     assert (lines(result), result["rearm"], off_checks(result)) == ([16, 29], rearm, [])
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_an_audit_finds_them_on_debians_kernels(kernel):
+    result, _ = nested("audit", MEMO, f"--kernel={kernel}", "--", "sh", "-c", BOTH_BUGS, status=1)
+    assert (lines(result), off_checks(result)) == ([16, 29], [])
 
 
 def test_exploring_finds_them_too():
