@@ -61,18 +61,13 @@ def off_checks(result):
     return [note for note in result["notes"] if "is off" in note or "self-check" in note]
 
 
-@pytest.mark.parametrize("rearm", ["step", "clac"])
-def test_an_audit_finds_its_lines(rearm):
-    result, _ = nested(
-        "audit", MEMO, LAB, f"--rearm={rearm}", "--", "sh", "-c", BOTH_BUGS, status=1
-    )
+@pytest.mark.parametrize(
+    ("kernel", "rearm"), [("lab", "step"), ("lab", "clac"), ("6.1", "step"), ("6.12", "step")]
+)
+def test_an_audit_finds_its_lines(kernel, rearm):
+    options = [f"--kernel={kernel}", f"--rearm={rearm}"]
+    result, _ = nested("audit", MEMO, *options, "--", "sh", "-c", BOTH_BUGS, status=1)
     assert (lines(result), result["rearm"], off_checks(result)) == ([16, 29], rearm, [])
-
-
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-def test_an_audit_finds_them_on_debians_kernels(kernel):
-    result, _ = nested("audit", MEMO, f"--kernel={kernel}", "--", "sh", "-c", BOTH_BUGS, status=1)
-    assert (lines(result), off_checks(result)) == ([16, 29], [])
 
 
 def test_exploring_finds_them_too():
