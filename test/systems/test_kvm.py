@@ -21,6 +21,9 @@ BOTH_BUGS = "echo hi > /dev/memo; cat /dev/memo"
 RESULT = "/run/result.json"
 # The inner kernel of most tests, because it boots faster in there than Debian's.
 LAB = "--kernel=lab"
+# QEMU's VMRUN can overwrite the notice of a timer interrupt that arrives at the same moment.
+# A one-shot timer is then never set again, and the outer guest stops. A periodic one fires again.
+PERIODIC_TIMER = ("nohz=off", "highres=off")
 
 
 def in_emulated_host(*command, status, boot_options=()):
@@ -30,7 +33,7 @@ def in_emulated_host(*command, status, boot_options=()):
         tuple(map(str, (HERE / "in-emulated-host", cache.root(), RESULT, *command))),
         modules.load_order(kernel, [], kernel_modules=["kvm-amd"]),
         share_host=True,
-        boot_options=boot_options,
+        boot_options=(*PERIODIC_TIMER, *boot_options),
         timeout=3000,
         memory_mib=4096,
         # QEMU's VMRUN leaves an injected interrupt pending, and delivers it again when it switches
