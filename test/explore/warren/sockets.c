@@ -70,7 +70,8 @@ static struct nlattr *nested_in(const struct nlattr *nest, int type, u8 kind)
 static void take_nests(struct sk_buff *request, struct nlmsghdr *header)
 {
 	static const struct nla_policy policy[] = {
-		[1] = { .type = NLA_NESTED }, [2] = { .type = NLA_U8 }
+		[1] = { .type = NLA_NESTED },
+		[2] = { .type = NLA_U8 },
 	};
 	struct nlattr *attributes[ARRAY_SIZE(policy)], *innermost;
 	struct sk_buff *reply;
@@ -90,7 +91,8 @@ static void take_nests(struct sk_buff *request, struct nlmsghdr *header)
 static void take_message(struct sk_buff *request)
 {
 	static const struct nla_policy policy[] = {
-		[1] = { .type = NLA_U8 }, [2] = { .type = NLA_U64 }
+		[1] = { .type = NLA_U8 },
+		[2] = { .type = NLA_U64 },
 	};
 	struct nlattr *attributes[ARRAY_SIZE(policy)];
 	struct nlmsghdr *header = nlmsg_hdr(request);
