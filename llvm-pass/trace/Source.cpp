@@ -6,6 +6,7 @@
 #include "trace/Accessors.h"
 #include "trace/Formats.h"
 #include "trace/Locals.h"
+#include "trace/Padding.h"
 #include "trace/Rules.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -115,6 +116,8 @@ void traceFetchedType(CallBase &Call, Types &Source) {
 
 void traceSourceOf(Function &F, Types &Source, Facts &Out) {
   bool IsDrivers = isDriverFunction(F);
+  if (IsDrivers)
+    leavePaddingUnwritten(F);
   SmallVector<Instruction *> Originals(make_pointer_range(instructions(F)));
   if (IsDrivers)
     initialiseFromTemplates(F, Source, Out);
