@@ -36,7 +36,7 @@ def built(tmp_path_factory):
             smaplab(
                 "build", source, "--kernel", "lab", "--mode", mode, "--out", out / mode, status=0
             )
-    freestanding = ["-m32", "-O1", "-static", "-nostdlib", "-fno-pic"]
+    freestanding = ["-m32", "-O1", "-static", "-nostdlib", "-ffreestanding", "-fno-pic"]
     source = MODULES.with_name("write32.c")
     subprocess.run([toolchain.CLANG, *freestanding, source, "-o", out / "write32"], check=True)
     return out
