@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0-only)
 /* Notices calls into the kernel whose effect we could not see, so that the verdict can name them.
  */
+#include <linux/ctype.h>
+
 #include "state/heap.h"
 #include "state/unfollowed.h"
 #include "state/unwritten.h"
@@ -18,6 +20,15 @@ void report_unfollowed(const void *callee, enum unfollowed given, unsigned long 
 	}
 }
 
+static bool is_string(const char *bytes, size_t size)
+{
+	size_t length = 0;
+
+	while (length < size && isascii(bytes[length]) && isprint(bytes[length]))
+		length++;
+	return length && length + 1 == size && !bytes[length];
+}
+
 /* Padding, or a member that was left out, as against the unused end of a buffer. */
 static bool has_holes(struct extent object)
 {
@@ -25,8 +36,10 @@ static bool has_holes(struct extent object)
 
 	while (next_run((const u8 *)object.start, object.size, &run)) {
 		bool reaches_end = run.start + run.length == object.size;
+		bool may_be_padding = run.start && run.length < sizeof(long) &&
+				      !is_string((const char *)object.start, run.start);
 
-		if (run.is_convincing && (!reaches_end || (run.start && run.length < sizeof(long))))
+		if (run.is_convincing && (!reaches_end || may_be_padding))
 			return true;
 	}
 	return false;

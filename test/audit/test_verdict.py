@@ -77,7 +77,7 @@ def test_a_call_that_cannot_be_followed_is_named(tmp_path):
     assert f"{where} gives user memory to fault_in_readable(), which could not be followed" in text
     padded = f"unfollowed.c:{line_of('unfollowed.c', 'padded')}"
     assert f"{padded} gives a structure with unwritten bytes to send_sig_info()" in text
-    assert "wait_queue" not in text
+    assert "wait_queue" not in text and "full_name_hash" not in text
     assert "Clean" not in text
     smaplab("report", tmp_path / "audit.json", "--check", "--allow-partial", status=0)
 

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
+#include <linux/stringhash.h>
 
 static DECLARE_WAIT_QUEUE_HEAD(queue);
 
@@ -11,6 +12,7 @@ static ssize_t unfollowed_write(struct file *file, const char __user *user, size
 {
 	struct kernel_siginfo info;
 	struct wait_queue_entry wait;
+	char name[10];
 
 	/* Each has padding. Only the first is of the user ABI. */
 	memset(&info._sifields, 0, sizeof(info._sifields));
@@ -21,6 +23,10 @@ static ssize_t unfollowed_write(struct file *file, const char __user *user, size
 	init_waitqueue_entry(&wait, current);
 	add_wait_queue(&queue, &wait);
 	remove_wait_queue(&queue, &wait);
+	/* The end of a string's buffer is no padding. */
+	snprintf(name, sizeof(name), "%zut", count % 10);
+	if (!full_name_hash(NULL, name, 1))
+		return -EINVAL;
 	return count - fault_in_readable(user, count); /* handed over */
 }
 
