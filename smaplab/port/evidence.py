@@ -27,9 +27,10 @@ def fix_for(finding: AnyFinding, origin: Origin = unchanged) -> Fix | None:
     return None
 
 
-def direct_accesses(result: AuditResult) -> Iterator[tuple[Line, str]]:
+def direct_accesses(result: AuditResult, *, wild: bool = False) -> Iterator[tuple[Line, str]]:
+    """A wild one never met a mapped address. An accessor would only hide what spoiled it."""
     for each in result.findings:
-        if isinstance(each, DirectAccess):
+        if isinstance(each, DirectAccess) and bool(each.unmapped) == wild:
             yield Line(each.file or each.module or "", each.line or 0), each.function
 
 

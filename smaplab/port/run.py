@@ -143,14 +143,24 @@ def _still_direct(port: Port, patch: Patch, report: Report) -> Iterator[Left]:
             )
 
 
+def _wild(before: Explored, port: Port) -> Iterator[Left]:
+    reason = "nothing was mapped where it pointed, so the pointer may be a wild one and no caller's"
+    for at, function in evidences.direct_accesses(before.result, wild=True):
+        if all(each.at != at for each in port.sites):
+            yield Left(
+                file=at.file,
+                line=at.line,
+                function=function,
+                reason=reason,
+                pattern=Pattern.ACCESSOR,
+            )
+
+
 def _result(
     request: Request, target: Target, before: Explored, port: Port, patch: Patch, report: Report
 ) -> PortResult:
-    left = list(
-        {
-            (e.file, e.line): e for e in (*_still_direct(port, patch, report), *_left(port.sites))
-        }.values()
-    )
+    every = (*_still_direct(port, patch, report), *_wild(before, port), *_left(port.sites))
+    left = list({(each.file, each.line): each for each in every}.values())
     places = {Line(each.file, each.line) for each in left}
     is_checked = all(each.outcome == Outcome.PASSED for each in report.checks)
     is_compared = any(

@@ -46,6 +46,20 @@ def test_other_findings_are_fixed_and_a_site_that_is_left_is_status_1(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_wild_pointer_is_left_and_a_callers_is_ported(tmp_path):
+    driver = ROOT / "test/audit/mishaps"
+    options = ["--param=how=spoiled", "--explore=2", "--json", tmp_path / "port.json"]
+    smaplab("port", driver, *options, status=1)
+    result = read_json(tmp_path / "port.json")
+    assert [each["line"] for each in result["ported"]] == [
+        marked_line(driver / "mishaps.c", "direct")
+    ]
+    (left,) = result["left"]
+    assert left["line"] == marked_line(driver / "mishaps.c", "spoiled")
+    assert "wild" in left["reason"]
+
+
+@pytest.mark.slow
 def test_a_wrong_edit_is_withdrawn(monkeypatch):
     def half(_, user, kernel, length):
         call = f"copy_to_user({user.code}, {kernel}, ({length}) / 2)"
