@@ -20,11 +20,21 @@ _PATH_FLAG = re.compile(r"(?<!\S)(-I|-include|-iquote)\s*(\S+)")
 _TRACE_FOLDER = "include/trace"
 
 
+def _index(kernel: Kernel, name: str = "modules.dep") -> str:
+    file = kernel.modules_root / "lib/modules" / kernel.release / name
+    return file.read_text() if file.exists() else ""
+
+
 def listed(kernel: Kernel, index: str = "modules.dep") -> dict[str, Path]:
     """By name, where each module's object file lies in the source."""
-    file = kernel.modules_root / "lib/modules" / kernel.release / index
-    paths = re.findall(r"^kernel/(\S+?)\.ko", file.read_text() if file.exists() else "", re.M)
+    paths = re.findall(r"^kernel/(\S+?)\.ko", _index(kernel, index), re.M)
     return {canonical_name(Path(path).name): Path(f"{path}.o") for path in paths}
+
+
+def dependencies(kernel: Kernel) -> dict[str, set[str]]:
+    """By name, all that each module needs, at any depth."""
+    lines = (re.findall(r"([^/\s]+)\.ko", line) for line in _index(kernel).splitlines())
+    return {canonical_name(name): set(map(canonical_name, rest)) for name, *rest in lines}
 
 
 def names(kernel: Kernel) -> list[str]:

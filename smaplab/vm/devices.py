@@ -104,12 +104,16 @@ def _backend(kind: str, name: str) -> list[str]:
     return ["-blockdev", f"null-co,node-name={name},size={_DISK_BYTES},read-zeroes=on"]
 
 
-def _wait_for(pattern: str, count: int) -> tuple[str, str]:
-    line = (
-        f"for _ in $(seq {_APPEARANCE_SECONDS * 10}); do "
-        f'set -- {pattern}; [ -e "$1" ] && [ $# -ge {count} ] && exit 0; sleep 0.1; done; exit 1'
+def awaiting(pattern: str, count: int) -> str:
+    """A shell line that fails unless that many paths come to match."""
+    return (
+        f"(for _ in $(seq {_APPEARANCE_SECONDS * 10}); do "
+        f'set -- {pattern}; [ -e "$1" ] && [ $# -ge {count} ] && exit 0; sleep 0.1; done; exit 1)'
     )
-    return line, f"find every --device at {pattern} in {_APPEARANCE_SECONDS} s"
+
+
+def _wait_for(pattern: str, count: int) -> tuple[str, str]:
+    return awaiting(pattern, count), f"find every --device at {pattern} in {_APPEARANCE_SECONDS} s"
 
 
 def hardware(devices: Sequence[Device]) -> Hardware:

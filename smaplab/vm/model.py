@@ -33,6 +33,7 @@ class Load:
     parameters: str = ""
     optional: bool = False
     before: str = ""  # a shell line to run first
+    is_plug_in: bool = False  # of the audited driver's, so it is unloaded and loaded with that
 
     def after(self, line: str) -> "Load":
         return replace(self, before=f"{self.before}{' && ' * bool(self.before)}({line})")

@@ -11,6 +11,7 @@ from smaplab.host.debian import DownloadError
 
 DRIVER = Path(__file__).with_name("hardware")
 slow = pytest.mark.slow
+USB_OPTIONS = dict.fromkeys(["USB_DUMMY_HCD", "USB_CONFIGFS", "USB_F_SS_LB", "USB_F_PRINTER"])
 
 
 def audit(tmp_path, buses, *options, status):
@@ -76,6 +77,30 @@ def test_a_driver_of_a_whole_class_gets_a_device_of_it():
 
 
 @slow
+@pytest.mark.parametrize(
+    ("module", "handler"),
+    [
+        ("usblp", "usblp_write"),
+        ("cdc-acm", "acm_tty_write"),
+        ("ch", "ch_ioctl"),
+        ("ipmi_devintf", "ipmi_ioctl"),
+        ("mtdblock", "mtdblock_readsect"),
+        ("snd-mixer-oss", "snd_mixer_oss_ioctl"),
+        ("ebtables", "ebt_register_table"),
+    ],
+)
+def test_one_of_linuxs_own_gets_what_it_serves(tmp_path, module, handler):
+    def reaches(*options):
+        options = ["--kernel=6.1", "--explore=5", "--seed=1", "--json", tmp_path / "a", *options]
+        smaplab("audit", f"linux:{module}", *options)
+        entries = read_json(tmp_path / "a")["entry_points"]
+        return next(each["reached"] for each in entries if each["function"] == handler)
+
+    assert reaches()
+    assert not reaches("--no-stand-in")
+
+
+@slow
 def test_a_module_that_refuses_to_load_is_named_and_stops_only_an_audit_that_asked_for_it():
     text = explore_package(status=1)
     assert "Refused to load, and so not audited: absent (No such device)" in text
@@ -98,16 +123,22 @@ def test_a_probe_that_crashes_is_put_off_unless_the_stand_in_was_asked_for():
         (["of:N*T*Cx,y", "platform:x"], b"", "name=x"),
         (["platform:x"], b"platform_device_add\0", "StandIns(stand_ins=(), notes=(),"),
         (["acpi*:PNP0C0A:*"], b"", "such as acpi*:PNP0C0A:*, and got no stand-in"),
-        (["usb:v*p*d*dc*dsc*dp*ic03isc*ip*in*"], b"", "got no stand-in"),
+        (["usb:v*p*d*dc*dsc*dp*icE0isc*ip*in*"], b"", "got no stand-in"),
+        (["usb:v0001p0002d*dc*dsc*dp*ic*isc*ip*in*"], b"", "usb_f_ss_lb"),
+        (
+            ["usb:v0001p0002d*dc*dsc*dp*ic*isc*ip*in*", "usb:v*p*d*dc*dsc*dp*ic07isc*ip*in*"],
+            b"",
+            "printer",
+        ),
         (["platform:a;reboot"], b"", "got no stand-in"),
         (["char-major-10-200"], b"", "StandIns(stand_ins=(), notes=(),"),
     ],
 )
 def test_the_choice_follows_the_modules_ids(tmp_path, monkeypatch, aliases, symbols, expected):
-    monkeypatch.setattr(by_class, "candidates", lambda module: ())
+    monkeypatch.setattr(by_class, "candidates", lambda module, kernel: ())
     (tmp_path / "m.ko").write_bytes(symbols)
     module = SimpleNamespace(name="m", path=tmp_path / "m.ko", aliases=aliases)
-    guest = SimpleNamespace(modules=[module], kernel=SimpleNamespace(config={}))
+    guest = SimpleNamespace(modules=[module], kernel=SimpleNamespace(config=USB_OPTIONS))
     assert expected in repr(fitting.choose([module], guest))
 
 
@@ -119,5 +150,5 @@ def test_an_image_that_cannot_be_made_is_left_out_with_a_note(monkeypatch):
     monkeypatch.setattr(by_class.elf, "symbols_of", lambda _: [imported])
     monkeypatch.setattr(disks, "blocks_of", unreachable)
     module = SimpleNamespace(name="apfs", path=Path(__file__), aliases=[])
-    chosen = fitting.choose([module], SimpleNamespace(modules=[module]))
+    chosen = fitting.choose([module], SimpleNamespace(modules=[module], kernel=None))
     assert chosen.notes == ("apfs got no image to mount, since the archive cannot be reached",)

@@ -100,7 +100,8 @@ class Guests:
     @property
     def _reloaded(self) -> list[tuple[str, str, str]]:
         """Each module's name, path and parameters. None after a set-up, which that would undo."""
-        loads = [] if self.guest.command else self._own_loads
+        plug_ins = (load for load in self.guest.modules if load.is_plug_in)
+        loads = [] if self.guest.command else [*self._own_loads, *plug_ins]
         return [(load.name, plan.module_path(load), load.parameters) for load in loads]
 
     def reloading(self) -> Program:

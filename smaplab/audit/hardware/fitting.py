@@ -39,7 +39,7 @@ def choose(audited: Sequence[ModuleFile], guest: Guest) -> StandIns:
     ]
     for module in audited:
         try:
-            for found in by_class.candidates(module):
+            for found in by_class.candidates(module, guest.kernel):
                 take(found)
         except SmaplabError as error:
             why = error.cause.partition("\n")[0]
@@ -77,7 +77,7 @@ def _with(guest: Guest, stand_in: StandIn, chosen: StandIns) -> Guest:
         helpers = driver.build_own(_SOURCE, guest.kernel, only=stand_in.helper[:1]).modules
     named = dict(each.partition(" ")[::2] for each in stand_in.kernel_modules)
     parameters = named | dict([stand_in.helper] if stand_in.helper else [])
-    added = devices.hardware([devices.parse(stand_in.qemu_device)] if stand_in.qemu_device else [])
+    added = devices.hardware([devices.parse(each) for each in stand_in.qemu_devices])
     kernel_modules = (*added.kernel_modules, *named)
     needed = modules.load_order(guest.kernel, helpers, parameters, kernel_modules)
     probing = f"/sys/bus/{stand_in.bus}/drivers_autoprobe"
@@ -94,7 +94,7 @@ def _with(guest: Guest, stand_in: StandIn, chosen: StandIns) -> Guest:
     # Ours come first, as hardware does. The kernel's may depend on any of the others.
     is_early = stand_in.helper or not stand_in.is_hardware
     in_order = (*needed, *guest.modules) if is_early else (*guest.modules, *needed)
-    by_name = {load.name: load for load in in_order} | {load.name: load for load in guest.modules}
+    by_name = {load.name: load for load in (*in_order, *stand_in.plug_ins, *guest.modules)}
     memory = _memory(stand_in.memory_slot) if stand_in.memory_slot else ()
     return replace(
         guest,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from smaplab.vm.model import HostFile
+from smaplab.vm.model import HostFile, Load
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,8 @@ class StandIn:
     memory_slot: int | None = None
     kernel_modules: tuple[str, ...] = ()  # each name may have parameters after it
     set_up: str = ":"  # a shell line
-    qemu_device: str | None = None  # as --device takes it
+    qemu_devices: tuple[str, ...] = ()  # as --device takes them
+    plug_ins: tuple[Load, ...] = ()
     files: tuple[HostFile, ...] = ()
     is_hardware: bool = True  # and not only something that the kernel always has to offer
 

@@ -184,7 +184,8 @@ def conclude(subject: Subject, guest: Guest, outcome: Outcome) -> AuditResult:
 def to_the_end(subject: Subject, guest: Guest) -> Guest:
     """A driver's exit has lines too."""
     own = {module.name for module in subject.modules} if subject.traced else set()
-    unload = tuple(load.name for load in reversed(guest.modules) if load.name in own)
+    leaving = (load for load in guest.modules if load.name in own or (own and load.is_plug_in))
+    unload = tuple(load.name for load in leaving)[::-1]
     last = (f"/sys/module/{logger.MODULE}/parameters/test_ends",) * bool(unload)
     return replace(guest, end_leftovers=True, unload=(*unload, *last))
 
