@@ -3,6 +3,7 @@
 #include "corpus/findings.h"
 #include "corpus/history.h"
 #include "corpus/minimise.h"
+#include "corpus/removals.h"
 #include "exec/machine.h"
 #include "tasks.h"
 
@@ -83,6 +84,7 @@ void work_on_reproducers(void)
 	enum task task = session->settings.task;
 	bool is_first = true;
 
+	watch_first_files();
 	for (unsigned int i = 0; i < corpus->reproducer_count; i++) {
 		struct reproducer *reproducer = &corpus->reproducers[i];
 
@@ -92,6 +94,9 @@ void work_on_reproducers(void)
 		     !reproducer->needs_unloading) ||
 		    must_stop())
 			return;
+		/* Loading the driver again does not bring back hardware that was unplugged. */
+		if (missing_file())
+			leave_for_new_guest();
 		reproducer->is_wanted = false;
 		is_first = false;
 		session->progress.current_reproducer = i;

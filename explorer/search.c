@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The main loop: each entry goes through its stages, and spare time goes to random changes. */
+#include "corpus/removals.h"
 #include "discover/discover.h"
+#include "discover/new_files.h"
 #include "tasks.h"
 
 #define RANDOM_TRIES 64 /* between two looks for a stage */
@@ -119,15 +121,32 @@ static void look_at_news(void)
 	}
 }
 
+/* Each crash costs a replay, so of a request's entries only the last that changed state is run. */
+static bool is_worth_replaying(const struct entry *entry)
+{
+	if (entry->cost >= 10 * SLOW_COST)
+		return false;
+	if (entry->leaves_objects || entry->is_creator || !session->settings.is_steered)
+		return true;
+	for (const struct entry *later = entry + 1; later < corpus->entries + corpus->entry_count;
+	     later++)
+		if (later->key == entry->key && later->changes_state)
+			return false;
+	return entry->changes_state;
+}
+
 /* It brings a new guest's driver to the state that the last one's had. */
 static void replay_corpus(void)
 {
 	unsigned int count = corpus->entry_count;
 	struct program program;
 
-	for (unsigned int i = 0; i < count; i++) {
-		load_program(&program, corpus->entries[i].program);
-		if (corpus->entries[i].cost < 10 * SLOW_COST && !last_call(&program)->failure)
+	for (const struct entry *entry = corpus->entries; entry < corpus->entries + count;
+	     entry++) {
+		if (!is_worth_replaying(entry))
+			continue;
+		load_program(&program, entry->program);
+		if (!last_call(&program)->failure)
 			attempt(&program);
 	}
 }
@@ -182,6 +201,8 @@ void explore(void)
 		corpus->first_objects = session->feedback.live_objects;
 	learn_from_ending();
 	get_past_probe();
+	note_first_files();
+	watch_first_files();
 	while (corpus->is_fresh_start && !must_stop() && run_next_stage())
 		continue;
 	corpus->is_fresh_start = corpus->parent = 0;
@@ -197,6 +218,9 @@ void explore(void)
 		look_at_news();
 		for (int i = 0; i < (has_stages ? 1 : RANDOM_TRIES); i++)
 			try_at_random();
+		try_removal_while_open(has_stages);
+		if (!has_stages)
+			schedule_removals();
 		if (!has_stages && is_done())
 			break;
 		if (!has_stages)

@@ -5,7 +5,10 @@
 
 #include "corpus/admission.h"
 #include "corpus/findings.h"
+#include "corpus/removals.h"
 #include "program/message.h"
+
+#define MAX_LIFTED_BANS 4
 
 /* What one call reached that no call had before. */
 struct news {
@@ -78,6 +81,20 @@ static void wake_stages_for(const struct entry *added)
 	}
 }
 
+static bool is_banned(uint64_t key)
+{
+	return corpus->has_bans && has_mark(MARK_BANNED, mix(key, corpus->lifted_bans));
+}
+
+/* A request may have crashed only for want of an object that there now is. */
+static void lift_bans(void)
+{
+	if (!corpus->has_bans || corpus->lifted_bans == MAX_LIFTED_BANS)
+		return;
+	corpus->has_bans = false;
+	corpus->lifted_bans++;
+}
+
 /* It reads a file in /proc, /sys or debugfs, or asks netlink for a dump. */
 static bool shows_state(const struct program *program)
 {
@@ -124,6 +141,8 @@ static struct entry *admit_up_to(const struct program *whole, unsigned int index
 			execution->outcomes[index].result >= 0 &&
 			(execution->outcomes[index].stores || is_rule(last_call(&program))),
 		.shows_state = shows_state(&program),
+		.leaves_objects = execution->outcomes[index].growth > 0 &&
+				  growth_of(whole, execution) > 0 && !last_call(&program)->failure,
 		.stages = signature ? (1 << STAGES) - 1 : 1 << STAGE_COMPARISONS,
 	};
 	/* It ran no new block, but what it has set may lead later calls to one. */
@@ -137,6 +156,8 @@ static struct entry *admit_up_to(const struct program *whole, unsigned int index
 		entry->signature = entry->stages = 0;
 	if (!entry->program.count)
 		return NULL;
+	if (entry->leaves_objects && signature)
+		lift_bans();
 	if (takes_descriptor(last_call(&program)))
 		entry->output_count =
 			find_outputs(&program, index, execution, entry->outputs, ENTRY_OUTPUTS);
@@ -156,10 +177,11 @@ bool may_run(const struct program *program)
 {
 	if (session->settings.task >= TASK_MINIMISE)
 		return !must_stop();
-	if (must_stop() || has_mark(MARK_FATAL, hash_of_program(program)))
+	if (must_stop() || has_mark(MARK_FATAL, hash_of_program(program)) ||
+	    has_barred_removal(program))
 		return false;
 	for (unsigned int i = 0; i < program->count; i++)
-		if (has_mark(MARK_BANNED, key_of(program, i)))
+		if (is_banned(key_of(program, i)))
 			return false;
 	return true;
 }
@@ -219,6 +241,7 @@ static bool has_race(const struct program *program)
 static bool attempt_with(const struct program *program, struct run_options options,
 			 struct execution *execution)
 {
+	unsigned int entries = corpus->entry_count;
 	bool is_allowed =
 		may_run(program) && !(corpus->reason && has_mark(MARK_FATAL, corpus->reason));
 
@@ -231,6 +254,7 @@ static bool attempt_with(const struct program *program, struct run_options optio
 		admit_news(program, execution);
 	keep_if_grower(program, execution);
 	keep_reproducers(program, execution);
+	notice_removal(program, execution, corpus->entry_count > entries);
 	return true;
 }
 
@@ -292,6 +316,8 @@ void learn_from_ending(void)
 	if (corpus->parent)
 		corpus->entries[corpus->parent - 1].is_fragile = true;
 	if (!set_mark(MARK_CRASH, findings ? feedback->findings[findings - 1] : 0) &&
-	    !set_mark(MARK_RISKY, key))
-		set_mark(MARK_BANNED, key);
+	    !set_mark(MARK_RISKY, key)) {
+		set_mark(MARK_BANNED, mix(key, corpus->lifted_bans));
+		corpus->has_bans = true;
+	}
 }

@@ -21,6 +21,7 @@ enum {
 	MARKS = 1 << 18,
 	WORDS = 256,
 	GROWERS = 512,
+	FIRST_FILES = 16,
 };
 
 /* What is done with each entry, in order of urgency. mutate/stages.c has the table. */
@@ -72,12 +73,24 @@ struct entry {
 	uint8_t is_fragile; /* a change to it ended a guest */
 	uint8_t wants_handle, was_mended, timings, has_succeeded, has_touched_memory, makes_objects;
 	uint8_t changes_state, shows_state;
-	uint8_t is_creator; /* of files or devices, which have not been looked for yet */
+	uint8_t leaves_objects; /* that outlast its descriptors */
+	uint8_t is_put_off;	/* see removals.h */
+	uint8_t is_creator;	/* of files or devices, which have not been looked for yet */
 	uint8_t field_count, output_count, wanted_count;
 	struct footprint footprint;
 	struct field fields[ENTRY_FIELDS];  /* that the driver read */
 	struct node outputs[ENTRY_OUTPUTS]; /* that another call may want */
 	uint64_t wanted[ENTRY_WANTED];	    /* values that it wanted some state to have */
+};
+
+/* See removals.h. */
+struct removals {
+	char files[FIRST_FILES][CALL_TEXT]; /* that the driver made before any call */
+	uint32_t has_files, file_count;
+	uint32_t count, are_allowed;
+	struct stored first;
+	uint32_t first_missing, was_tried_while_open;
+	uint64_t calls_before;
 };
 
 struct corpus {
@@ -108,11 +121,13 @@ struct corpus {
 	uint64_t reason;	       /* for the running program: see attempt_for() */
 	uint32_t parent;	       /* the entry that it was made from, plus 1 */
 	uint32_t looked_at;	       /* the entries whose files have been looked for */
-	uint32_t has_old_files, rescans, turns;
+	uint32_t has_old_files, has_probed_files, rescans, turns;
 	uint32_t fresh_starts, is_fresh_start;
 	uint32_t first_objects; /* that the driver had once it was loaded */
 	uint32_t registrations_probed;
 	uint32_t taken_up; /* of the earlier programs */
+	uint32_t has_bans, lifted_bans;
+	struct removals removals;
 };
 
 extern struct corpus *corpus;
@@ -163,6 +178,7 @@ enum mark {
 	MARK_CRASH,	   /* of a finding's key */
 	MARK_RISKY,	   /* of a key: it gets no blind changes */
 	MARK_BANNED,	   /* of a key */
+	MARK_REMOVES,	   /* of a key and a word: see removals.h */
 };
 
 bool has_mark(enum mark mark, uint64_t hash);

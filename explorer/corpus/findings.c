@@ -46,10 +46,8 @@ void keep_reproducers(const struct program *program, const struct execution *exe
 void keep_if_grower(const struct program *program, const struct execution *execution)
 {
 	bool is_new = false;
-	int growth = 0;
+	int growth = growth_of(program, execution);
 
-	for (unsigned int i = 0; i <= program->count; i++)
-		growth += execution->outcomes[i].growth;
 	for (unsigned int i = 0; growth > 0 && i < program->count; i++)
 		if (execution->outcomes[i].growth > 0)
 			is_new |= set_mark(MARK_GREW,

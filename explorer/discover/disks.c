@@ -10,7 +10,6 @@
 
 #include "discover/discover.h"
 
-#define PAGE 4096
 #define MAX_TABLE_WORDS 10
 #define ATTRIBUTE "user.explored"
 /* No driver knows it, so each says which it does know. */

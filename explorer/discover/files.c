@@ -239,8 +239,11 @@ static void probe_gathered(const struct program *maker)
 
 void probe_new_files(void)
 {
+	if (corpus->has_probed_files)
+		return;
 	gather_new_files();
 	probe_gathered(&nothing);
+	corpus->has_probed_files = !must_stop();
 }
 
 /* It looks before the program's descriptors are closed, which may take its files away. */
@@ -252,6 +255,6 @@ void probe_files_made_by(const struct program *maker)
 		return;
 	execute(maker, (struct run_options){ .before_closing = gather_new_files }, &execution);
 	for (struct found *each = new_files; each < new_files + new_file_count; each++)
-		each->is_fleeting = access(each->path, F_OK) != 0;
+		each->is_fleeting = !is_there(each->path);
 	probe_gathered(maker);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <dirent.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,4 +57,26 @@ void gather_new_files(void)
 void forget_new_files(void)
 {
 	keep_only(0);
+}
+
+static void keep_as_first(const char *folder)
+{
+	struct removals *removals = &corpus->removals;
+
+	for (const struct found *each = new_files; each < new_files + new_file_count; each++)
+		if (removals->file_count < FIRST_FILES &&
+		    !strncmp(each->path, folder, strlen(folder)))
+			snprintf(removals->files[removals->file_count++], CALL_TEXT, "%s",
+				 each->path);
+}
+
+void note_first_files(void)
+{
+	if (corpus->removals.has_files)
+		return;
+	gather_new_files();
+	keep_as_first("/dev/");
+	keep_as_first("/proc/");
+	forget_new_files();
+	corpus->removals.has_files = true;
 }

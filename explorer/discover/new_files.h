@@ -15,7 +15,8 @@ struct found {
 extern struct found new_files[];
 extern unsigned int new_file_count;
 
-void note_old_files(void); /* before the driver is loaded */
+void note_old_files(void);   /* before the driver is loaded */
+void note_first_files(void); /* before the first program */
 void gather_new_files(void);
 void forget_new_files(void);
 

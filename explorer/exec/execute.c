@@ -133,8 +133,9 @@ static void finish_call(const struct call *call, struct execution *execution,
 /* A packet is received in one. */
 static bool causes_interrupts(const struct call *call)
 {
-	return call->syscall == DO_SEND || call->syscall == DO_SEND_FROM_FAR_END ||
-	       call->syscall == DO_INTERRUPT || call->syscall == DO_PROBE;
+	return call->syscall == DO_SEND || call->syscall == DO_SEND_CONTROL ||
+	       call->syscall == DO_SEND_FROM_FAR_END || call->syscall == DO_INTERRUPT ||
+	       call->syscall == DO_PROBE;
 }
 
 static void execute_call(const struct call *call, struct execution *execution,

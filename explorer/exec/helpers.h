@@ -90,11 +90,17 @@ static inline int new_file(void)
 	return ftruncate(fd, 1 << 20) ? -1 : fd;
 }
 
-static inline int new_pipe(void)
+static inline int new_pipe(int writes)
 {
 	int ends[2];
 
-	return pipe2(ends, O_NONBLOCK) ? -1 : ends[0];
+	return pipe2(ends, O_NONBLOCK) ? -1 : ends[writes != 0];
+}
+
+/* So that a text can name it. */
+static inline int with_known_number(int fd)
+{
+	return dup2(fd, RENUMBERED);
 }
 
 static inline int call_32(int number, int fd, long second, long third, long fourth, long fifth)
@@ -165,6 +171,17 @@ static inline int map_and_read(int fd, size_t length, off_t offset, int protecti
 		(void)mapped[at];
 	sigaction(SIGBUS, &before, NULL);
 	return munmap((void *)mapped, length);
+}
+
+/* `control` is one message, which starts with its length. */
+static inline long send_control(int fd, void *buffer, size_t size, int flags, void *name,
+				socklen_t name_size, char *control)
+{
+	struct iovec data = { buffer, size };
+	struct msghdr message = { name_size ? name : NULL, name_size, &data, 1, control };
+
+	message.msg_controllen = get(control, 0, 2);
+	return sendmsg(fd, &message, flags);
 }
 
 static inline long receive(int fd, void *buffer, size_t size, int flags)

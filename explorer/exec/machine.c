@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "exec/avoid.h"
+#include "exec/execute.h"
 #include "exec/machine.h"
 #include "exec/session.h"
 #include "exec/undo.h"
@@ -47,6 +48,19 @@ bool holds_text(const char *path, const char *text)
 
 	close(fd);
 	return is_read && strcmp(held, text) == 0;
+}
+
+bool is_there(const char *path)
+{
+	return access(path, F_OK) == 0;
+}
+
+void leave_for_new_guest(void)
+{
+	finish_executing();
+	if (!must_stop())
+		session->progress.ending = ENDING_WANTS_NEW_GUEST;
+	_exit(0);
 }
 
 bool reload_driver(void)

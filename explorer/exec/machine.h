@@ -9,6 +9,9 @@
 uint64_t microseconds_now(void);
 bool write_text(const char *path, const char *text);
 bool holds_text(const char *path, const char *text);
+bool is_there(const char *path);
+/* As after a crash, whatever was under way is taken up again there. */
+_Noreturn void leave_for_new_guest(void);
 /* False if the driver keeps its state. */
 bool reload_driver(void);
 /* It loads the driver again. One that cannot be unloaded is searched for leaks where it is. */

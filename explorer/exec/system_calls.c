@@ -128,6 +128,7 @@ static long system_call(const struct call *call, const uint64_t *arguments)
 	const int fd = arguments[DESCRIPTOR], flags = first;
 	const uint32_t command = first, size = at_most(first, BUFFER_BYTES);
 	void *data = address_for(call, 0), *address = address_for(call, 1);
+	char *control = (char *)address_for(call, CONTROL_BUFFER);
 	const char *text = call->text, *label = call->lengths[1] ? blob_of(call, 1) : "";
 	const bool has_star = call->syscall == DO_OPEN && *text == '/' && strchr(text, '*');
 	long result = -1;

@@ -324,6 +324,8 @@ static void follow_role(const struct recording *recording, const struct event *e
 	struct field fields[MAX_SUBJECTS];
 	unsigned int count = find_subjects(recording, event, fields);
 
+	if (event->kind == EVENT_DESCRIPTOR && has_words(last_call(&recording->program)))
+		supply_descriptors_in_text(recording, event->value, event->wanted);
 	for (unsigned int i = 0; i < count; i++) {
 		struct call call = *last_call(&recording->program);
 

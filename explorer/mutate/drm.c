@@ -13,7 +13,6 @@
 #define BITS_PER_PIXEL 32
 #define DEPTH 24
 #define PIXEL_CLOCK_KHZ 25175
-#define PAGE 4096
 
 #define MEMBER(type, member) FIELD_OF(0, struct type, member)
 #define MODE(member) MEMBER(drm_mode_crtc, mode.member)

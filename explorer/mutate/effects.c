@@ -3,7 +3,6 @@
 #include "mutate/mutate.h"
 
 #define MAX_OBSERVERS 24
-#define PAGE 4096
 
 /* It keeps only the calls that its last needs. */
 static void load_bare(struct program *program, struct stored stored)

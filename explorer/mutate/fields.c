@@ -5,6 +5,8 @@
 #define FIELDS_PER_ENTRY 24
 
 static const uint64_t first_numbers[] = { 0, 1, 2, 33, 255, 4097, 0xc0000000, UINT64_MAX };
+/* Flags that are combined before they are tested give no comparison to follow. */
+static const uint64_t first_bytes[] = { 0, 1, 2, 4, 8, 16, 33, 64, 128, 255 };
 static const uint64_t first_sizes[] = { 0, 1, 4, 8, 32, 255, 1000, 4096, 8200 };
 
 uint64_t interesting_number(void)
@@ -77,11 +79,16 @@ void try_fields(struct entry *entry, const struct recording *recording)
 	/* Only a traced driver shows whether it takes the argument for a pointer. */
 	if (is_ioctl(&call) && !recording->touched[0] && session->settings.is_steered)
 		try_each(recording, argument_field(IOCTL_ARGUMENT), first_numbers, 3);
-	for (unsigned int i = 0; i < at_most(recording->field_count, FIELDS_PER_ENTRY); i++)
-		if (!is_linked(&call, recording->fields[i]) &&
-		    (!has_words(&call) || recording->fields[i].offset >= call.lengths[0]))
-			try_each(recording, recording->fields[i], first_numbers,
-				 COUNT(first_numbers));
+	for (unsigned int i = 0; i < at_most(recording->field_count, FIELDS_PER_ENTRY); i++) {
+		struct field field = recording->fields[i];
+
+		if (is_linked(&call, field) || (has_words(&call) && field.offset < call.lengths[0]))
+			continue;
+		if (field.size == 1)
+			try_each(recording, field, first_bytes, COUNT(first_bytes));
+		else
+			try_each(recording, field, first_numbers, COUNT(first_numbers));
+	}
 	try_fills(recording);
 	try_in_32_bits(recording);
 }

@@ -10,6 +10,9 @@
 #define OWN_DEVICES 4
 #define SMALL_CORPUS 200
 
+/* In place of a field: the descriptor is named by its number, in the call's words. */
+#define IN_TEXT argument_field(CALL_ARGUMENTS - 1)
+
 /* Runs `maker` first, and puts its `output` in the recorded call's field. */
 static void try_link(const struct recording *recording, struct field field,
 		     const struct program *maker, struct node output, bool sharing)
@@ -25,10 +28,13 @@ static void try_link(const struct recording *recording, struct field field,
 
 static void try_maker(const struct recording *recording, struct field field, struct call call)
 {
+	struct call renumbering = new_call(DO_RENUMBER, 0, 0, 0);
 	struct program maker;
 
 	start_program(&maker, call);
-	try_link(recording, field, &maker, FIRST_RESULT, false);
+	if (has_words(last_call(&recording->program)) && is_same_place(field, IN_TEXT))
+		add_call_on_last(&maker, &renumbering);
+	try_link(recording, field, &maker, result_of(maker.count - 1), false);
 }
 
 static void supply_sockets(const struct recording *recording, struct field field)
@@ -47,7 +53,8 @@ static void supply_files(const struct recording *recording, struct field field)
 	unsigned int devices = 0;
 
 	try_maker(recording, field, new_call(DO_MAKE_FILE, 0, 0, 0));
-	try_maker(recording, field, new_call(DO_MAKE_PIPE, 0, 0, 0));
+	try_maker(recording, field, new_call(DO_MAKE_PIPE, false, 0, 0));
+	try_maker(recording, field, new_call(DO_MAKE_PIPE, true, 0, 0));
 	try_maker(recording, field, new_open(SPARE_DISK, O_RDWR));
 	try_maker(recording, field, recording->program.calls[0]);
 	for_each_interface(each)
@@ -87,6 +94,20 @@ void supply_descriptors(const struct recording *recording, struct field field,
 		try_maker(recording, field, new_call(DO_MAKE_EVENTFD, 0, 0, 0));
 	if (kind == DESCRIPTOR_ANY || kind == DESCRIPTOR_SOCKET)
 		supply_sockets(recording, field);
+}
+
+/* The call takes its maker's result as an argument that it ignores, so that the maker is kept. */
+void supply_descriptors_in_text(const struct recording *recording, uint64_t number,
+				enum descriptor_kind kind)
+{
+	static struct recording named;
+	struct call *call;
+
+	copy_program(&named.program, &recording->program);
+	call = last_call(&named.program);
+	if (kind != DESCRIPTOR_LINK && call->syscall != DO_SEND && !is_linked(call, IN_TEXT) &&
+	    replace_number(call, number, RENUMBERED))
+		supply_descriptors(&named, IN_TEXT, kind);
 }
 
 static bool asks_for_handle(const struct event *event)

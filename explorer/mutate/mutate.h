@@ -3,10 +3,23 @@
 #ifndef MUTATE_MUTATE_H
 #define MUTATE_MUTATE_H
 
+#include <linux/ioctl.h>
+
 #include "corpus/recording.h"
 #include "program/message.h"
 
 #define OWN_LINK "explored0" /* of the kind that the driver registers */
+
+/* Unlike any other value in a call, so that a comparison shows which argument it is about. */
+#define ODD_COMMAND _IOC(_IOC_READ | _IOC_WRITE, 0xd3, 0x6d, 0xe8)
+#define ODD_SIZE 92
+#define PAGE 4096
+
+static inline struct call with_pointers(struct call call)
+{
+	call.fills[0] = FILL_POINTERS;
+	return call;
+}
 
 static inline bool is_comparison(const struct event *event)
 {
@@ -45,6 +58,8 @@ void follow_text(const struct recording *recording, const struct event *event);
 /* Text that sscanf() would accept, with a different number for each conversion. */
 void satisfy_format(const char *format, char *text);
 void replace_numbers_in_text(const struct recording *recording, uint64_t old, uint64_t new);
+/* Its first place in the text. False if it has none. */
+bool replace_number(struct call *call, uint64_t old, uint64_t new);
 void replace_last_number(struct call *call, uint64_t value); /* or adds one */
 void change_text_at_random(struct call *call);
 
@@ -67,6 +82,9 @@ void try_after_release(struct entry *entry, const struct recording *recording);
 #define CLOSEST 4
 int closeness(const struct footprint *user, const struct footprint *changer, bool share_file);
 uint64_t kind_of_use(const struct entry *entry); /* entries with the same do much the same */
+
+/* unplugging.c */
+void try_removal_while_open(bool has_stages);
 
 /* races.c */
 void try_races(struct entry *entry, const struct recording *recording);
@@ -95,14 +113,22 @@ void try_packets(const struct program *program); /* all that it may have made a 
 /* handles.c */
 void supply_descriptors(const struct recording *recording, struct field field,
 			enum descriptor_kind kind);
+/* For one that the driver has read from the call's words, as `number`. */
+void supply_descriptors_in_text(const struct recording *recording, uint64_t number,
+				enum descriptor_kind kind);
 void supply_handles(struct entry *entry, const struct recording *recording);
 
 /* next_calls.c */
+bool stands_alone(const struct call *call); /* it takes no handle but its descriptor */
 void try_first_calls(const struct program *program, struct node descriptor);
 void try_next_calls(struct entry *entry, const struct recording *recording);
 void try_pairs(struct entry *entry, const struct recording *recording);
 /* For one that has lost its signature: finds what set the state that it needs. */
 bool mend(struct entry *entry, struct recording *recording);
+
+/* sockets.c */
+void try_on_socket(const struct program *program, struct node descriptor, uint64_t family);
+void try_socket_sequels(const struct recording *recording);
 
 /* wanted_state.c */
 /* Into the field numbered `choice`, of those in the setter's call. False if there is none. */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Makes programs longer: the first calls on a new descriptor, and calls that follow another. */
-#include <linux/ioctl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -9,58 +8,15 @@
 
 #include "mutate/mutate.h"
 
-/* Unlike any other value in a call, so that a comparison shows which argument it is about. */
-#define ODD_COMMAND _IOC(_IOC_READ | _IOC_WRITE, 0xd3, 0x6d, 0xe8)
-#define ODD_LEVEL 0x5a17
-#define ODD_OPTION 0x3c29
-#define ODD_SIZE 92
-#define ADDRESS_BYTES 110
-#define PAGE 4096
 #define REPEATS 16
 #define KNOWN_REQUESTS 16
 #define PAIRS_PER_ENTRY 48
 #define MENDING_TRIES 64
 
-static struct call with_pointers(struct call call)
-{
-	call.fills[0] = FILL_POINTERS;
-	return call;
-}
-
 static struct call with_text(struct call call)
 {
 	set_text(&call, "1\n", 2);
 	return call;
-}
-
-static struct call with_family(struct call call, uint8_t buffer, uint64_t family)
-{
-	set_number(&call, (struct field){ buffer, sizeof(sa_family_t), 0 }, family);
-	return call;
-}
-
-static void try_on_socket(const struct program *program, struct node descriptor, uint64_t family)
-{
-	const struct call calls[] = {
-		new_call(DO_RECEIVE, ODD_SIZE, 0, 0),
-		new_call(DO_GET_NAME, ODD_SIZE, 0, 0),
-		new_call(DO_GET_PEER, ODD_SIZE, 0, 0),
-		with_pointers(new_call(DO_GET_OPTION, ODD_SIZE, ODD_LEVEL, ODD_OPTION)),
-		with_pointers(new_call(DO_SET_OPTION, ODD_SIZE, ODD_LEVEL, ODD_OPTION)),
-		with_family(new_call(DO_BIND, ADDRESS_BYTES, 0, 0), 0, family),
-		with_family(new_call(DO_CONNECT, ADDRESS_BYTES, 0, 0), 0, family),
-		with_family(new_call(DO_SEND, ODD_SIZE, 0, ADDRESS_BYTES), 1, family),
-		new_call(DO_SEND, ODD_SIZE, 0, 0),
-		with_pointers(new_call(DO_IOCTL, ODD_COMMAND, 0, 0)),
-		new_call(DO_POLL, 0, 0, 0),
-		new_call(DO_MAP, PAGE, 0, PROT_READ),
-		new_call(DO_LISTEN, 0, 0, 0),
-		new_call(DO_ACCEPT, 0, 0, 0),
-		new_call(DO_SHUT_DOWN, 0, 0, 0),
-	};
-
-	for (unsigned int i = 0; i < COUNT(calls); i++)
-		try_call(program, descriptor, calls[i]);
 }
 
 static void try_on_file(const struct program *program, struct node descriptor)
@@ -98,7 +54,7 @@ static uint64_t family_behind(const struct program *program, int index)
 	return 0;
 }
 
-static bool stands_alone(const struct call *call)
+bool stands_alone(const struct call *call)
 {
 	for_each_node(at, call)
 		if (is_handle(at) && !is_same_place(at->field, argument_field(DESCRIPTOR)))
@@ -219,6 +175,8 @@ void try_next_calls(struct entry *entry, const struct recording *recording)
 	try_ranges_of_arguments(recording);
 	if (recording->touched[0] || recording->result >= 0)
 		try_on_other_files(program);
+	if (is_socket)
+		try_socket_sequels(recording);
 	if (!own || recording->result < 0)
 		return;
 	try_call(program, *own, new_call(is_socket ? DO_RECEIVE : DO_READ, PAGE, 0, 0));

@@ -66,7 +66,7 @@ static const struct {
 /* The other stages build on what the first one learns. */
 bool is_due(const struct entry *entry, enum stage stage)
 {
-	return entry->stages & 1 << stage &&
+	return entry->stages & 1 << stage && (!entry->is_put_off || corpus->removals.are_allowed) &&
 	       (stage == STAGE_COMPARISONS || !(entry->stages & 1 << STAGE_COMPARISONS));
 }
 

@@ -167,13 +167,16 @@ static void try_drm_commands(const struct program *program, struct node descript
 
 void try_subsystem_ioctls(const struct program *program, struct node descriptor)
 {
-	/* A longer program meets these again as entries of the corpus. */
-	if (program->count > 1)
+	bool is_bare = program->count == 1;
+
+	/* A longer program meets these again as entries of the corpus, unless it made the file. */
+	if (!set_mark(MARK_TRIED, mix(request_of(&program->calls[descriptor.call]), DO_IOCTL)) &&
+	    !is_bare)
 		return;
-	if (is_video(program, descriptor))
+	if (is_bare && is_video(program, descriptor))
 		for (unsigned int i = 0; i < COUNT(video_commands); i++)
 			try_video_command(program, descriptor, video_commands[i]);
-	else if (is_opened_from(program, descriptor, "/dev/dri/"))
+	else if (is_bare && is_opened_from(program, descriptor, "/dev/dri/"))
 		try_drm_commands(program, descriptor);
 	else if (is_opened_from(program, descriptor, "/") &&
 		 !is_opened_from(program, descriptor, "/sys/"))

@@ -146,6 +146,27 @@ void follow_text(const struct recording *recording, const struct event *event)
 			       *event->seen ? found - call->text : call->lengths[0], wanted);
 }
 
+/* Where the number next stands, from `at` on, or NULL. */
+static const char *find_number(const struct call *call, const char *at, uint64_t number, char **end)
+{
+	for (; has_words(call) && *at; at++)
+		if (isdigit(*at) && (at == call->text || !isdigit(at[-1])) &&
+		    strtoull(at, end, 10) == number)
+			return at;
+	return NULL;
+}
+
+bool replace_number(struct call *call, uint64_t old, uint64_t new)
+{
+	char digits[32], *end;
+	const char *at = find_number(call, call->text, old, &end);
+
+	snprintf(digits, sizeof(digits), "%" PRId64, new);
+	if (at)
+		splice(call, at - call->text, end - at, digits);
+	return at;
+}
+
 void replace_numbers_in_text(const struct recording *recording, uint64_t old, uint64_t new)
 {
 	struct program changed;
@@ -154,10 +175,7 @@ void replace_numbers_in_text(const struct recording *recording, uint64_t old, ui
 	for (unsigned int index = 0; index < recording->program.count; index++) {
 		const struct call *call = &recording->program.calls[index];
 
-		for (const char *at = call->text; has_words(call) && *at; at++) {
-			if (!isdigit(*at) || (at > call->text && isdigit(at[-1])) ||
-			    strtoull(at, &end, 10) != old)
-				continue;
+		for (const char *at = call->text; (at = find_number(call, at, old, &end)); at++) {
 			/* Below 10, the driver may as well be reading hexadecimal. */
 			for (int is_hex = 0; is_hex <= (old < 10 && new >= 10) && !is_stage_over();
 			     is_hex++) {

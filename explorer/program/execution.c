@@ -11,6 +11,15 @@ bool has_finding(const struct execution *execution, uint32_t key)
 	return false;
 }
 
+int growth_of(const struct program *program, const struct execution *execution)
+{
+	int growth = 0;
+
+	for (unsigned int i = 0; i <= program->count; i++)
+		growth += execution->outcomes[i].growth;
+	return growth;
+}
+
 bool has_feature(const struct execution *execution, unsigned int index, uint32_t feature)
 {
 	for_each_hit(hit, execution, index)

@@ -45,6 +45,8 @@ struct execution {
 	     each < end; each++)
 
 bool has_finding(const struct execution *execution, uint32_t key);
+/* In the number of the driver's objects, once the descriptors are closed. */
+int growth_of(const struct program *program, const struct execution *execution);
 bool has_feature(const struct execution *execution, unsigned int index, uint32_t feature);
 
 uint64_t value_of_node(const struct call *call, const struct node *node,

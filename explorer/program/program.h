@@ -23,6 +23,9 @@ enum {
 	CALL_NODES = 64,
 	CALL_BLOB_BYTES = 4096,
 	CALL_TEXT = 256, /* the longest path or line, with its end */
+	ADDRESS_BUFFER = 1,
+	CONTROL_BUFFER = 2,
+	RENUMBERED = 99, /* the descriptor that DO_RENUMBER gives */
 	ARGUMENTS = 255, /* in place of a buffer */
 };
 

@@ -7,7 +7,7 @@
  *   fd                      argument 0
  *   first, second, third    arguments 1 to 3
  *   size, flags, command    argument 1, written as such
- *   data, address           buffers 0 and 1
+ *   data, address, control  buffers 0 to 2
  *   text, label             the blobs of buffers 0 and 1
  *   has_star                whether the text is a pattern
  *
@@ -38,7 +38,7 @@ X(OPEN, MAKES_FD, second ? open_node(text, flags, second, third) : has_star ? op
 X(SOCKET, MAKES_FD, socket(first, second | SOCK_NONBLOCK, third)) \
 X(MAKE_FILE, MAKES_FD, new_file()) \
 X(MAKE_EVENTFD, MAKES_FD, eventfd(0, EFD_NONBLOCK)) \
-X(MAKE_PIPE, MAKES_FD, new_pipe()) \
+X(MAKE_PIPE, MAKES_FD, new_pipe(first)) \
 X(MAKE_PAIR, MAKES_FD, new_pair(first, second)) \
 X(MAKE_SERVED, MAY_MAKE_FD, new_served_socket()) \
 X(FIND_FAMILY, ONLY_LOOKS, family_id(text)) \
@@ -57,6 +57,7 @@ X(GET_OPTION_32, LOOKS | IS_32_BIT, getsockopt_32(fd, second, third, data, size)
 X(SYNC, TAKES_FD, fsync(fd)) \
 X(LIST, LOOKS, syscall(SYS_getdents64, fd, data, size)) \
 X(CLOSE, TAKES_FD, close(fd)) \
+X(RENUMBER, TAKES_FD, with_known_number(fd)) \
 X(SET_OPTION, SENDS | MAY_MAKE_FD, setsockopt(fd, second, third, data, size)) \
 X(GET_OPTION, LOOKS | MAY_MAKE_FD, getsockopt(fd, second, third, data, &(socklen_t){ size })) \
 X(BIND, FILLS, bind(fd, (struct sockaddr *)data, size)) \
@@ -64,6 +65,7 @@ X(CONNECT, FILLS, connect(fd, (struct sockaddr *)data, size)) \
 X(LISTEN, TAKES_FD, listen(fd, 1)) \
 X(ACCEPT, TAKES_FD | MAY_MAKE_FD, accept(fd, NULL, NULL)) \
 X(SEND, SENDS | MAY_MAKE_FD, third ? sendto(fd, data, size, second, (struct sockaddr *)address, third) : send(fd, data, size, second)) \
+X(SEND_CONTROL, SENDS | MAY_MAKE_FD, send_control(fd, data, size, second, address, third, control)) \
 X(RECEIVE, FILLS | MAY_MAKE_FD, receive(fd, data, size, second)) \
 X(GET_NAME, LOOKS, getsockname(fd, (struct sockaddr *)data, &(socklen_t){ size })) \
 X(GET_PEER, LOOKS, getpeername(fd, (struct sockaddr *)data, &(socklen_t){ size })) \

@@ -25,6 +25,9 @@ CALL_BUFFERS = 12
 CALL_NODES = 64
 CALL_BLOB_BYTES = 4096
 CALL_TEXT = 256
+ADDRESS_BUFFER = 1
+CONTROL_BUFFER = 2
+RENUMBERED = 99
 ARGUMENTS = 255
 INTERFACES = 1024
 SETTING_TEXT = 4096
@@ -42,6 +45,7 @@ ENTRY_WANTED = 6
 MARKS = 262144
 WORDS = 256
 GROWERS = 512
+FIRST_FILES = 16
 BUFFER_BYTES = 65536
 FILLED_BYTES = 1024
 KEPT_BYTES = 256
@@ -86,46 +90,48 @@ class Syscall(enum.IntEnum):
     SYNC = 20
     LIST = 21
     CLOSE = 22
-    SET_OPTION = 23
-    GET_OPTION = 24
-    BIND = 25
-    CONNECT = 26
-    LISTEN = 27
-    ACCEPT = 28
-    SEND = 29
-    RECEIVE = 30
-    GET_NAME = 31
-    GET_PEER = 32
-    SHUT_DOWN = 33
-    SEND_FROM_FAR_END = 34
-    MOUNT = 35
-    MOUNT_SERVED = 36
-    MAKE_FOLDER = 37
-    REMOVE = 38
-    RENAME = 39
-    LINK = 40
-    SYMLINK = 41
-    READ_LINK = 42
-    TRUNCATE = 43
-    ALLOCATE = 44
-    CHANGE_MODE = 45
-    STATUS = 46
-    FILE_SYSTEM_STATUS = 47
-    SET_ATTRIBUTE = 48
-    GET_ATTRIBUTE = 49
-    LIST_ATTRIBUTES = 50
-    REMOVE_ATTRIBUTE = 51
-    DESCRIBE = 52
-    MAP_DEVICE = 53
-    ASK_MAPPER = 54
-    MESSAGE_TARGET = 55
-    ANSWER = 56
-    LIE = 57
-    PROBE = 58
-    INTERRUPT = 59
-    CHANGE = 60
-    UNLOAD = 61
-    LOAD = 62
+    RENUMBER = 23
+    SET_OPTION = 24
+    GET_OPTION = 25
+    BIND = 26
+    CONNECT = 27
+    LISTEN = 28
+    ACCEPT = 29
+    SEND = 30
+    SEND_CONTROL = 31
+    RECEIVE = 32
+    GET_NAME = 33
+    GET_PEER = 34
+    SHUT_DOWN = 35
+    SEND_FROM_FAR_END = 36
+    MOUNT = 37
+    MOUNT_SERVED = 38
+    MAKE_FOLDER = 39
+    REMOVE = 40
+    RENAME = 41
+    LINK = 42
+    SYMLINK = 43
+    READ_LINK = 44
+    TRUNCATE = 45
+    ALLOCATE = 46
+    CHANGE_MODE = 47
+    STATUS = 48
+    FILE_SYSTEM_STATUS = 49
+    SET_ATTRIBUTE = 50
+    GET_ATTRIBUTE = 51
+    LIST_ATTRIBUTES = 52
+    REMOVE_ATTRIBUTE = 53
+    DESCRIBE = 54
+    MAP_DEVICE = 55
+    ASK_MAPPER = 56
+    MESSAGE_TARGET = 57
+    ANSWER = 58
+    LIE = 59
+    PROBE = 60
+    INTERRUPT = 61
+    CHANGE = 62
+    UNLOAD = 63
+    LOAD = 64
 
 class Fill(enum.IntEnum):
     ZEROS = 0
@@ -229,10 +235,13 @@ class Node(c.Structure):
     _fields_ = (("field", Field), ("kind", c.c_uint8), ("call", c.c_uint8), ("buffer", c.c_uint8), ("value", c.c_uint64), )
 
 class Entry(c.Structure):
-    _fields_ = (("program", Stored), ("key", c.c_uint64), ("target", c.c_uint64), ("signature", c.c_uint32), ("cost", c.c_uint32), ("stages", c.c_uint16), ("is_fragile", c.c_uint8), ("wants_handle", c.c_uint8), ("was_mended", c.c_uint8), ("timings", c.c_uint8), ("has_succeeded", c.c_uint8), ("has_touched_memory", c.c_uint8), ("makes_objects", c.c_uint8), ("changes_state", c.c_uint8), ("shows_state", c.c_uint8), ("is_creator", c.c_uint8), ("field_count", c.c_uint8), ("output_count", c.c_uint8), ("wanted_count", c.c_uint8), ("footprint", Footprint), ("fields", Field * 24), ("outputs", Node * 4), ("wanted", c.c_uint64 * 6), )
+    _fields_ = (("program", Stored), ("key", c.c_uint64), ("target", c.c_uint64), ("signature", c.c_uint32), ("cost", c.c_uint32), ("stages", c.c_uint16), ("is_fragile", c.c_uint8), ("wants_handle", c.c_uint8), ("was_mended", c.c_uint8), ("timings", c.c_uint8), ("has_succeeded", c.c_uint8), ("has_touched_memory", c.c_uint8), ("makes_objects", c.c_uint8), ("changes_state", c.c_uint8), ("shows_state", c.c_uint8), ("leaves_objects", c.c_uint8), ("is_put_off", c.c_uint8), ("is_creator", c.c_uint8), ("field_count", c.c_uint8), ("output_count", c.c_uint8), ("wanted_count", c.c_uint8), ("footprint", Footprint), ("fields", Field * 24), ("outputs", Node * 4), ("wanted", c.c_uint64 * 6), )
+
+class Removals(c.Structure):
+    _fields_ = (("files", c.c_char * 256 * 16), ("has_files", c.c_uint32), ("file_count", c.c_uint32), ("count", c.c_uint32), ("are_allowed", c.c_uint32), ("first", Stored), ("first_missing", c.c_uint32), ("was_tried_while_open", c.c_uint32), ("calls_before", c.c_uint64), )
 
 class Corpus(c.Structure):
-    _fields_ = (("random", c.c_uint64), ("goal_count", c.c_uint32), ("earlier_count", c.c_uint32), ("entry_count", c.c_uint32), ("reproducer_count", c.c_uint32), ("stored_bytes", c.c_uint32), ("goals", Goal * 2048), ("parts", c.c_uint32 * 131072), ("reproducers", Reproducer * 512), ("earlier", Stored * 4096), ("entries", Entry * 4096), ("reloading", Stored), ("configured", Stored), ("link_maker", Stored), ("growers", Stored * 512), ("grower_count", c.c_uint32), ("growers_run", c.c_uint32), ("store", c.c_uint64 * 2097152), ("seen", c.c_uint8 * 262144), ("seen_in_context", c.c_uint8 * 262144), ("finders", c.c_uint16 * 262144), ("marks", c.c_uint64 * 262144), ("mark_count", c.c_uint32), ("word_count", c.c_uint32), ("words", c.c_char * 48 * 256), ("last_news", c.c_uint64), ("cost_of_harm", c.c_uint64), ("cost_of_slow", c.c_uint64), ("reason", c.c_uint64), ("parent", c.c_uint32), ("looked_at", c.c_uint32), ("has_old_files", c.c_uint32), ("rescans", c.c_uint32), ("turns", c.c_uint32), ("fresh_starts", c.c_uint32), ("is_fresh_start", c.c_uint32), ("first_objects", c.c_uint32), ("registrations_probed", c.c_uint32), ("taken_up", c.c_uint32), )
+    _fields_ = (("random", c.c_uint64), ("goal_count", c.c_uint32), ("earlier_count", c.c_uint32), ("entry_count", c.c_uint32), ("reproducer_count", c.c_uint32), ("stored_bytes", c.c_uint32), ("goals", Goal * 2048), ("parts", c.c_uint32 * 131072), ("reproducers", Reproducer * 512), ("earlier", Stored * 4096), ("entries", Entry * 4096), ("reloading", Stored), ("configured", Stored), ("link_maker", Stored), ("growers", Stored * 512), ("grower_count", c.c_uint32), ("growers_run", c.c_uint32), ("store", c.c_uint64 * 2097152), ("seen", c.c_uint8 * 262144), ("seen_in_context", c.c_uint8 * 262144), ("finders", c.c_uint16 * 262144), ("marks", c.c_uint64 * 262144), ("mark_count", c.c_uint32), ("word_count", c.c_uint32), ("words", c.c_char * 48 * 256), ("last_news", c.c_uint64), ("cost_of_harm", c.c_uint64), ("cost_of_slow", c.c_uint64), ("reason", c.c_uint64), ("parent", c.c_uint32), ("looked_at", c.c_uint32), ("has_old_files", c.c_uint32), ("has_probed_files", c.c_uint32), ("rescans", c.c_uint32), ("turns", c.c_uint32), ("fresh_starts", c.c_uint32), ("is_fresh_start", c.c_uint32), ("first_objects", c.c_uint32), ("registrations_probed", c.c_uint32), ("taken_up", c.c_uint32), ("has_bans", c.c_uint32), ("lifted_bans", c.c_uint32), ("removals", Removals), )
 
 class State(c.Structure):
     _fields_ = (("session", Session), ("corpus", Corpus), )

@@ -39,7 +39,7 @@ _HEADERS = {
     "sys/mman.h": "mmap|memfd_create",
     "sys/mount.h": "mount",
     "sys/prctl.h": "prctl",
-    "sys/socket.h": "socket|sockaddr|socklen_t|recvmsg|setsockopt|send|listen|accept|shutdown",
+    "sys/socket.h": "socket|sockaddr|socklen_t|msghdr|setsockopt|send|listen|accept|shutdown",
     "sys/stat.h": "mknod|mkdir|fstat|fchmod",
     "sys/statfs.h": "fstatfs",
     "sys/syscall.h": "syscall",
@@ -154,7 +154,8 @@ def _expression(program: Program, index: int) -> str:
         "text": _literal(call.text),
         "label": _literal(call.blob(1)),
         "data": _literal(call.text) if _is_plain_text(call) else _buffer(index, 0),
-        "address": _buffer(index, 1),
+        "address": _buffer(index, abi.ADDRESS_BUFFER),
+        "control": _buffer(index, abi.CONTROL_BUFFER),
     }
     for node in (node for node in call.nodes if node.into == abi.ARGUMENTS):
         aliases = (["fd"], ["first", "size", "flags", "command"], ["second"], ["third"])

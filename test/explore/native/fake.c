@@ -32,6 +32,16 @@ bool reload_driver(void)
 	return true;
 }
 
+bool is_there(const char *path)
+{
+	return true;
+}
+
+void leave_for_new_guest(void)
+{
+	abort();
+}
+
 static void block(uint32_t number)
 {
 	running->features[running->feature_count++] = (struct hit){ number, 1 };

@@ -28,6 +28,8 @@ struct batch {
 };
 
 static struct file *claimant;
+static struct miscdevice device;
+static bool is_gone;
 
 /* No comparison names the enumerator, and no solver undoes the product. */
 static long choose(const void __user *user)
@@ -54,6 +56,8 @@ static long attach(int fd)
 
 static long control(struct file *file, unsigned int command, unsigned long argument)
 {
+	if (command == CLAIM && is_gone)
+		return STRAY(); /* FAULT out-of-bounds */
 	if (command == CLAIM)
 		claimant = file;
 	if (command == CHOOSE)
@@ -85,6 +89,15 @@ static int show(struct seq_file *file, void *unused)
 	return claimant ? STRAY() : 0; /* FAULT out-of-bounds */
 }
 
+/* It is met before any of the device's faults, and would hide them all. */
+static ssize_t unplug(struct file *file, const char __user *from, size_t size, loff_t *at)
+{
+	if (!xchg(&is_gone, true))
+		misc_deregister(&device);
+	return size;
+}
+
+static const struct proc_ops unplugging = { .proc_write = unplug };
 static const struct file_operations operations = {
 	.owner = THIS_MODULE, .unlocked_ioctl = control, .write = take_batch, .release = release
 };
@@ -93,11 +106,14 @@ static struct miscdevice device = { MISC_DYNAMIC_MINOR, "shaped", &operations };
 int start_device(void)
 {
 	proc_create_single("shaped", 0444, NULL, show);
+	proc_create("shaped_unplug", 0200, NULL, &unplugging);
 	return misc_register(&device);
 }
 
 void stop_device(void)
 {
-	misc_deregister(&device);
+	remove_proc_entry("shaped_unplug", NULL);
+	if (!is_gone)
+		misc_deregister(&device);
 	remove_proc_entry("shaped", NULL);
 }
