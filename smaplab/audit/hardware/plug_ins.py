@@ -22,9 +22,9 @@ def _plug_ins(name: str, kernel: Kernel) -> Iterator[Load]:
     needed = set().union(*needs.values())
     for other, its_needs in needs.items():
         if name in its_needs and its_needs <= {name, *needs[name]} and other not in needed:
-            *_, load = modules.from_kernel(kernel, other) or [None]
-            if load and not by_id.hardware_aliases(module_file.read(load.path)):
-                yield replace(load, optional=True, is_plug_in=True)
+            for load in (modules.from_kernel(kernel, other) or [])[-1:]:
+                if not by_id.hardware_aliases(module_file.read(load.path)):
+                    yield replace(load, optional=True, is_plug_in=True)
 
 
 def candidates(module: ModuleFile, imports: Set[str], kernel: Kernel) -> Iterator[StandIn]:
