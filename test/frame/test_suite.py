@@ -9,7 +9,8 @@ from support import ROOT
 from smaplab.host import cache, toolchain
 
 
-def test_every_file_of_tests_is_collected():
+def test_every_file_of_tests_is_collected(monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # -v would change the listing
     collect = [sys.executable, "-m", "pytest", "--collect-only", "-qq", "-p", "no:cacheprovider"]
     listing = subprocess.run(collect, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     collected = set(re.findall(r"^(\S+\.py): \d+$", listing, re.MULTILINE))
