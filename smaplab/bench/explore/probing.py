@@ -3,6 +3,7 @@
 from smaplab.bench.explore.bench import Bench
 from smaplab.build import in_tree
 from smaplab.measure.model import Basis, Reading, Summary, Table
+from smaplab.wording import plural
 
 # Drawn at random from the 481 of Debian's 6.1 that name a PCI vendor and are under 200 kB.
 DRIVERS = (
@@ -19,4 +20,5 @@ def run(bench: Bench) -> None:
         bench.samples.add(
             [Reading(name, "explored", "drivers", answers is not None, Basis.COUNTED)]
         )
-        bench.notes.extend([f"{name} took {answers} answers."] * bool(answers))
+        if answers:
+            bench.notes.append(f"{name} took {plural(answers, 'answer')}.")
