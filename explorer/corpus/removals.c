@@ -15,10 +15,20 @@ void watch_first_files(void)
 		is_watched[i] = is_there(corpus->removals.files[i]);
 }
 
+/* Of many devices that are alike, only a few are. */
+static bool is_explored(const char *path)
+{
+	for_each_interface(each)
+		if (strcmp(each->name, path) == 0)
+			return true;
+	return false;
+}
+
 const char *missing_file(void)
 {
 	for (unsigned int i = 0; i < corpus->removals.file_count; i++)
-		if (is_watched[i] && !is_there(corpus->removals.files[i]))
+		if (is_watched[i] && !is_there(corpus->removals.files[i]) &&
+		    is_explored(corpus->removals.files[i]))
 			return corpus->removals.files[i];
 	return NULL;
 }
