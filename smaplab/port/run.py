@@ -131,8 +131,12 @@ def _left(verdicts: list[Verdict]) -> Iterator[Left]:
 
 def _still_direct(port: Port, patch: Patch, report: Report) -> Iterator[Left]:
     """What the second audit saw, where we thought that nothing was left."""
+    if report.audit is None:
+        return
     known = {(each.at.file, each.function) for each in port.sites if each.refusal}
-    for at, function in evidences.direct_accesses(report.audit.result) if report.audit else ():
+    seen = report.audit.result
+    accesses = (*evidences.direct_accesses(seen), *evidences.direct_accesses(seen, wild=True))
+    for at, function in accesses:
         if (at.file, function) not in known:
             line, reason = (
                 patch.origin_of(*at)[0],

@@ -3,11 +3,13 @@
 import shutil
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from support import ROOT, marked_line, read_json, smaplab
 
 from smaplab.audit.explore.campaign import Campaign
+from smaplab.audit.kinds.direct_access import DirectAccess
 from smaplab.audit.run import Request
 from smaplab.errors import Status
 from smaplab.port import run
@@ -43,6 +45,15 @@ def test_other_findings_are_fixed_and_a_site_that_is_left_is_status_1(tmp_path):
     for fix in ("memset(&reply, 0, sizeof(reply));", "= kzalloc(", "return put_user("):
         assert fix in text
     assert result["findings"] == []
+
+
+@pytest.mark.parametrize("unmapped", [False, True])
+def test_an_access_that_only_the_second_audit_sees_is_left(unmapped):
+    access = Mock(DirectAccess, file="a.c", line=9, function="f", unmapped=unmapped)
+    report, patch = Mock(), Mock(origin_of=lambda file, line: (line - 2, False))
+    report.audit.result.findings = [access]
+    (left,) = run._still_direct(Mock(sites=[]), patch, report)
+    assert (left.file, left.line) == ("a.c", 7)
 
 
 @pytest.mark.slow
