@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Looks for the answers with which the driver's probe takes the stand-in, one read at a time. */
 #include <string.h>
-#include <unistd.h>
 
 #include "corpus/findings.h"
 #include "discover/discover.h"
+#include "exec/machine.h"
 #include "exec/undo.h"
 
 #define OF_NO_READ 1
@@ -122,7 +122,7 @@ void get_past_probe(void)
 	if (!*session->settings.stand_in || hardware->was_searched)
 		return;
 	hardware->is_taken =
-		access(strcat(strcpy(driver, session->settings.stand_in), "/driver"), F_OK) == 0;
+		is_there(strcat(strcpy(driver, session->settings.stand_in), "/driver"));
 	if (!hardware->is_taken && run_probe(hardware->ports, DO_ANSWER, 0, &best)) {
 		has_new_block(&best);
 		hardware->is_taken = probing_in(&best)->result == 0;

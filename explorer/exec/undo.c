@@ -165,6 +165,6 @@ void start_hardware(void)
 	answer((const char *)hardware->answers, hardware->answer_count * sizeof(uint64_t));
 	ask_logger(KEEP_ANSWERS, 0);
 	snprintf(driver, sizeof(driver), "%s/driver", session->settings.stand_in);
-	if (access(driver, F_OK))
+	if (!is_there(driver))
 		probe_device(session->settings.stand_in, hardware->ports);
 }
