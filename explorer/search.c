@@ -61,6 +61,21 @@ static bool run_stage_near_a_goal(void)
 	return false;
 }
 
+/* The newest entries can lead on and on into one request, while others have had no turn at all. */
+static bool run_stage_of_neglected_request(void)
+{
+	for (enum stage stage = 0; stage <= STAGE_FIELDS; stage++) {
+		for_each_entry(entry) {
+			if (entry->signature && is_due(entry, stage) && !is_another_jobs(entry) &&
+			    !has_mark(MARK_HAD_TURN, mix(entry->key, stage))) {
+				take_turn(entry, stage);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
 static bool run_next_stage(void)
 {
 	unsigned int turn = corpus->turns++;
@@ -73,6 +88,8 @@ static bool run_next_stage(void)
 	bool slow_first = corpus->cost_of_slow * SHARE_OF_SLOW < session->progress.cost;
 
 	if (turn % 2 && run_stage_near_a_goal())
+		return true;
+	if (turn % 4 == 2 && run_stage_of_neglected_request())
 		return true;
 	for (unsigned int rank = 0; rank < RANKS; rank++) {
 		for (unsigned int step = 0; step < STAGES; step++) {
@@ -100,7 +117,8 @@ static void look_at_what_was_created(const struct entry *creator)
 		corpus->link_maker = creator->program;
 	if (call->syscall == DO_MAP_DEVICE)
 		return probe_mapped_device(&program);
-	if (corpus->rescans < MAX_RESCANS && set_mark(MARK_PROBED, creator->key)) {
+	if (corpus->rescans < MAX_RESCANS &&
+	    (call->syscall == DO_AWAIT_WORKERS || set_mark(MARK_PROBED, creator->key))) {
 		corpus->rescans++;
 		probe_files_made_by(&program);
 	} else if (has_trait(call, TAKES_WORDS)) {
@@ -121,18 +139,17 @@ static void look_at_news(void)
 	}
 }
 
+static bool changes_state(const struct entry *entry)
+{
+	return entry->changes_state;
+}
+
 /* Each crash costs a replay, so of a request's entries only the last that changed state is run. */
 static bool is_worth_replaying(const struct entry *entry)
 {
-	if (entry->cost >= 10 * SLOW_COST)
-		return false;
-	if (entry->leaves_objects || entry->is_creator || !session->settings.is_steered)
-		return true;
-	for (const struct entry *later = entry + 1; later < corpus->entries + corpus->entry_count;
-	     later++)
-		if (later->key == entry->key && later->changes_state)
-			return false;
-	return entry->changes_state;
+	return entry->cost < 10 * SLOW_COST &&
+	       (entry->leaves_objects || entry->is_creator || !session->settings.is_steered ||
+		is_newest_that(changes_state, entry));
 }
 
 /* It brings a new guest's driver to the state that the last one's had. */

@@ -209,6 +209,9 @@ static void admit_news(const struct program *program, const struct execution *ex
 		if (i == last)
 			gather_news(&news[i], execution, program->count, key, next_entry);
 		news[i].is_any |= is_first_success(&program->calls[i], key, outcome);
+		/* The worker may have begun during the call before, and its files come later. */
+		news[i].is_any |= program->calls[i].syscall == DO_AWAIT_WORKERS &&
+				  execution->creations && i && news[i - 1].block;
 		next_entry += news[i].is_any;
 	}
 	for (unsigned int i = 0; i <= last; i++)

@@ -20,6 +20,17 @@ void load_program(struct program *program, struct stored stored)
 	unpack_program(program, (char *)corpus->store + stored.offset, stored.count);
 }
 
+bool is_newest_that(bool (*quality)(const struct entry *entry), const struct entry *entry)
+{
+	if (!quality(entry))
+		return false;
+	for (const struct entry *later = entry + 1; later < corpus->entries + corpus->entry_count;
+	     later++)
+		if (later->key == entry->key && quality(later))
+			return false;
+	return true;
+}
+
 /* SplitMix64. */
 uint64_t random_below(uint64_t limit)
 {

@@ -158,6 +158,9 @@ static inline bool is_slow(const struct entry *entry)
 	return entry->timings == TIMINGS && entry->cost >= SLOW_COST;
 }
 
+/* Whether it has the quality, and no later entry with its key has. Newer ones get further. */
+bool is_newest_that(bool (*quality)(const struct entry *entry), const struct entry *entry);
+
 bool is_every_goal_reached(void);
 struct entry *nearest_to(const struct goal *goal); /* NULL once it is reached */
 bool has_every_line_run(void);
@@ -171,6 +174,7 @@ enum mark {
 	MARK_ESTABLISHED,  /* of a key: it is in the corpus */
 	MARK_SUCCEEDED,	   /* of a key */
 	MARK_TRIED,	   /* of a change */
+	MARK_HAD_TURN,	   /* of a key and a stage */
 	MARK_FAILED,	   /* of a step: it has been made to fail */
 	MARK_GREW,	   /* of a request and its path: a grower has it */
 	MARK_WORD,	   /* of a word: it is in `words` */

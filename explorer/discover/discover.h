@@ -12,8 +12,13 @@ void probe_files_made_by(const struct program *maker);
 /* disks.c */
 void probe_file_system(const struct registration *type);
 void probe_folder(const struct program *mounting, const char *folder); /* that may be empty */
+void use_folder(const struct program *mounting,
+		const char *folder); /* whether or not it was probed */
 void probe_mapper_target(const struct registration *target);
 void probe_mapped_device(const struct program *mapping);
+
+/* served.c */
+void probe_served_mounts(const char *type);
 
 /* firewall.c */
 void probe_extension(const struct registration *used);

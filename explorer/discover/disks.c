@@ -24,6 +24,16 @@ static struct call labelled(enum syscall syscall, uint64_t size)
 }
 
 /* Each builds on those before it. */
+static void try_in_turn(const struct program *opening, const struct call *calls, unsigned int count)
+{
+	struct program program;
+
+	copy_program(&program, opening);
+	for (unsigned int i = 0; i < count; i++)
+		add_call(&program, &calls[i], result_of(opening->count - 1));
+	attempt(&program);
+}
+
 static void try_on_open_file(const struct program *opening)
 {
 	const struct call calls[] = {
@@ -40,12 +50,52 @@ static void try_on_open_file(const struct program *opening)
 		new_call(DO_TRUNCATE, 100, 0, 0),
 		new_call(DO_CHANGE_MODE, 0755, 0, 0),
 	};
-	struct program program;
 
-	copy_program(&program, opening);
-	for (unsigned int i = 0; i < COUNT(calls); i++)
-		add_call(&program, &calls[i], result_of(opening->count - 1));
-	attempt(&program);
+	try_in_turn(opening, calls, COUNT(calls));
+}
+
+static void try_through_page_cache(const struct program *opening)
+{
+	const struct call calls[] = {
+		new_call(DO_WRITE_PARTS, 3 * PAGE + 1, 0, 0),
+		new_call(DO_DIRTY_MAPPING, 0, 0, 0),
+		new_call(DO_DROP_CACHE, 0, 0, 0),
+		new_call(DO_WRITE, 1, 1, 0),
+		new_call(DO_COPY_RANGE, PAGE, 4 * PAGE, 0),
+		new_call(DO_SEEK, 0, SEEK_HOLE, 0),
+		new_call(DO_SEEK, 0, SEEK_DATA, 0),
+		new_call(DO_SPLICE_OUT, 2 * PAGE, 0, 0),
+		new_call(DO_SPLICE_IN, PAGE, 0, 0),
+		new_call(DO_ALLOCATE, PAGE, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0),
+		new_call(DO_SYNC_ALL, 0, 0, 0),
+	};
+
+	try_in_turn(opening, calls, COUNT(calls));
+}
+
+static void try_on_inode(const struct program *opening)
+{
+	const struct call calls[] = {
+		new_call(DO_CHANGE_OWNER, 1, 0, 0),  new_call(DO_CHANGE_TIMES, 0, 0, 0),
+		new_call(DO_LOCK_FILE, 0, 0, 0),     new_call(DO_LOCK_RANGE, false, 0, 0),
+		new_call(DO_LOCK_RANGE, true, 0, 0), new_call(DO_REOPEN_BY_HANDLE, 0, 0, 0),
+		new_call(DO_SEEK, 0, SEEK_END, 0),   new_call(DO_POLL, 0, 0, 0),
+	};
+
+	try_in_turn(opening, calls, COUNT(calls));
+}
+
+/* A second listing may come from a cache. */
+static void try_on_root(const struct program *mounting)
+{
+	const struct call calls[] = {
+		new_call(DO_LIST, PAGE, 0, 0),	       new_call(DO_LIST, PAGE, 0, 0),
+		new_call(DO_SEEK, 0, SEEK_SET, 0),     new_call(DO_LIST, PAGE, 0, 0),
+		new_call(DO_REMOUNT, MS_RDONLY, 0, 0), new_call(DO_REMOUNT, 0, 0, 0),
+	};
+
+	if (mounting->count)
+		try_in_turn(mounting, calls, COUNT(calls));
 }
 
 static void try_file(const struct program *mounting, const char *folder, int flags)
@@ -60,8 +110,11 @@ static void try_file(const struct program *mounting, const char *folder, int fla
 	if (!add_call_on_last(&program, &opening) || attempt(&program).result < 0)
 		return;
 	try_on_open_file(&program);
-	if (!flags)
-		try_first_calls(&program, result_of(program.count - 1));
+	try_through_page_cache(&program);
+	if (flags)
+		return;
+	try_on_inode(&program);
+	try_first_calls(&program, result_of(program.count - 1));
 }
 
 static void try_names(const struct program *mounting, const char *folder)
@@ -77,6 +130,10 @@ static void try_names(const struct program *mounting, const char *folder)
 		{ DO_READ_LINK, "sym" },
 		{ DO_RENAME, "file-new", "file-too" },
 		{ DO_RENAME, "dir-new", "dir" },
+		{ DO_MAKE_FIFO, "fifo-new" },
+		{ DO_CHECK_ACCESS, "file" },
+		{ DO_EXCHANGE, "file", "file-too" },
+		{ DO_REMOVE, "fifo-new" },
 		{ DO_REMOVE, "file-too" },
 		{ DO_REMOVE, "sym" },
 		{ DO_REMOVE, "dir" },
@@ -116,14 +173,19 @@ static bool is_writable(const struct program *mounting, const char *folder)
 	return add_call_on_last(&program, &opening) && attempt(&program).result != -EROFS;
 }
 
-void probe_folder(const struct program *mounting, const char *folder)
+void use_folder(const struct program *mounting, const char *folder)
 {
-	try_listing_mounts(mounting);
-	if (!set_mark(MARK_PROBED, mix(hash_of_text(folder), is_writable(mounting, folder))))
-		return;
 	try_file(mounting, folder, 0);
 	try_file(mounting, folder, O_DIRECT);
 	try_names(mounting, folder);
+	try_on_root(mounting);
+}
+
+void probe_folder(const struct program *mounting, const char *folder)
+{
+	try_listing_mounts(mounting);
+	if (set_mark(MARK_PROBED, mix(hash_of_text(folder), is_writable(mounting, folder))))
+		use_folder(mounting, folder);
 }
 
 static bool try_mounting(enum syscall syscall, const char *type, long flags)
@@ -167,6 +229,8 @@ void probe_file_system(const struct registration *type)
 	if (!try_mounting(syscall, type->name, 0))
 		try_mounting(syscall, type->name, MS_RDONLY);
 	try_options(syscall, type->name);
+	if (syscall == DO_MOUNT_SERVED)
+		probe_served_mounts(type->name);
 }
 
 void probe_mapped_device(const struct program *mapping)

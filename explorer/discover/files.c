@@ -67,18 +67,23 @@ static void keep_number(const char *path, const struct outcome *reading)
 		memcpy(attribute->original, text, reading->result);
 }
 
+static bool is_absent(struct trial opening)
+{
+	return opening.result == -ENOENT && !opening.own_blocks;
+}
+
 /* These take a program whose last call opens the file. */
-static bool find_access_mode(struct program *opening)
+static struct trial find_access_mode(struct program *opening)
 {
 	static const int modes[] = { O_RDWR, O_RDONLY, O_WRONLY };
 	uint64_t *flags = &last_call(opening)->arguments[OPEN_FLAGS];
+	struct trial trial = { .result = -EPERM };
 
-	for (unsigned int i = 0; i < COUNT(modes); i++) {
+	for (unsigned int i = 0; i < COUNT(modes) && trial.result < 0 && !is_absent(trial); i++) {
 		*flags = (*flags & ~O_ACCMODE) | modes[i];
-		if (attempt(opening).result >= 0)
-			return true;
+		trial = attempt(opening);
 	}
-	return false;
+	return trial;
 }
 
 static int access_mode(const struct program *opening)
@@ -112,6 +117,7 @@ static void probe_after(const struct program *maker, struct call opening, enum i
 	uint64_t blocks = session->progress.own_blocks;
 	struct program program;
 	struct execution reading = {};
+	struct trial opened;
 	bool is_own = true;
 
 	if (is_avoided_path(path)) {
@@ -122,7 +128,11 @@ static void probe_after(const struct program *maker, struct call opening, enum i
 	if (has_mark(MARK_PROBED, hash_of_text(path)) ||
 	    !add_call(&program, &opening, (struct node){}))
 		return;
-	if (find_access_mode(&program)) {
+	opened = find_access_mode(&program);
+	/* Its folder has another name each time that it is made. */
+	if (maker->count && is_absent(opened))
+		return;
+	if (opened.result >= 0) {
 		bool is_attribute = strncmp(path, "/sys/", 5) == 0 || is_setting_path(path);
 
 		is_own = !is_attribute || !is_the_kernels(&program, &reading);
@@ -210,8 +220,13 @@ static void probe_file(const struct program *maker, struct found *found)
 
 	if (!found->is_fleeting)
 		maker = &nothing;
-	if (fnmatch("/sys/*/net/*/ifindex", found->path, 0) == 0)
-		return probe_network_device(maker, basename(dirname(found->path)));
+	if (fnmatch("/sys/*/net/*/ifindex", found->path, 0) == 0) {
+		if (set_mark(MARK_PROBED,
+			     mix(hash_of_text(found->path), INTERFACE_NETWORK_DEVICE)) &&
+		    !has_had_enough_like(found->path))
+			probe_network_device(maker, basename(dirname(found->path)));
+		return;
+	}
 	if (maker->count)
 		replace_numbers_with_stars(strrchr(found->path, '/'));
 	if (has_mark(MARK_PROBED, hash_of_text(found->path)) ||

@@ -137,6 +137,18 @@ static void try_listing(const struct program *program, const struct builder *tab
 	try_call(program, FIRST_RESULT, listing);
 }
 
+static void try_adding_counters(const struct program *program, const struct builder *table)
+{
+	struct field count = FIELD_OF(0, struct xt_counters_info, num_counters);
+	struct call adding =
+		new_request(table, true, IPT_SO_SET_ADD_COUNTERS,
+			    aligned(table, count.offset + count.size) +
+				    table->header.num_entries * sizeof(struct xt_counters));
+
+	set_number(&adding, count, table->header.num_entries);
+	try_call(program, FIRST_RESULT, adding);
+}
+
 /* Returns whether the driver ran. */
 static bool try_table(int family, bool is_32_bit, const struct registration *used)
 {
@@ -159,6 +171,7 @@ static bool try_table(int family, bool is_32_bit, const struct registration *use
 	add_call(&program, &call, FIRST_RESULT);
 	if (attempt(&program).result == 0) {
 		try_listing(&program, &table);
+		try_adding_counters(&program, &table);
 		try_internet_packets(&program, family);
 	}
 	return session->progress.own_blocks > blocks;

@@ -107,106 +107,57 @@ static inline int mount_disk(const char *type, unsigned long flags, const char *
 	return open(MOUNT_POINT, O_RDONLY);
 }
 
-/* A node's number says what it is, and so does the first letter of its name. */
-static inline struct fuse_attr attributes_of(unsigned long node)
+/* A network device's far end, with a frame for it to give. */
+static inline int new_tap(void)
 {
-	unsigned int type = node == 1 || node == 'd' ? S_IFDIR : node == 's' ? S_IFLNK : S_IFREG;
+	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI };
+	struct sockaddr_in all = { AF_INET, htons(9), { htonl(INADDR_ALLHOSTS_GROUP) } };
+	int fd = open("/dev/net/tun", O_RDWR | O_NONBLOCK), sender;
 
-	return (struct fuse_attr){ .ino = node, .size = 16384, .mode = type | 0777, .nlink = 1 };
+	if (fd < 0 || ioctl(fd, TUNSETIFF, &request))
+		return fd;
+	request.ifr_flags = IFF_UP | IFF_MULTICAST;
+	ioctl(sender = socket(AF_INET, SOCK_DGRAM, 0), SIOCSIFFLAGS, &request);
+	setsockopt(sender, SOL_SOCKET, SO_BINDTODEVICE, request.ifr_name, IFNAMSIZ);
+	sendto(sender, "", 1, 0, (struct sockaddr *)&all, sizeof(all));
+	close(sender);
+	return fd;
 }
 
-/* As a file system in which whatever is asked for is there, unless its name ends in "new". */
-static inline int reply_to_fuse(int served, char *request, long size)
+/* As a virtual machine with three queues. Each has buffers, to be filled in the even ones. */
+static inline int start_queues(int fd, unsigned long features)
 {
 	static struct {
-		struct fuse_out_header header;
-		union {
-			struct fuse_init_out start;
-			struct fuse_entry_out entry;
-			struct fuse_attr_out attributes;
-			struct fuse_write_out written;
-			char bytes[1 << 17];
-		};
-	} out;
-	const struct fuse_in_header *in = (const void *)request;
-	const char *body = (const char *)(in + 1);
-	unsigned int length = 0, error = 0, asked = get(body, 16, 4), node = 'f';
+		struct vring_desc buffers[4];
+		unsigned short available[8];
+		unsigned int used[12];
+		char data[4][256];
+	} queues[3];
+	unsigned long memory[] = { 1, (long)queues, sizeof(queues), (long)queues, 0 }, offered = 0;
 
-	memset(out.bytes, 0, 4096);
-	switch (in->opcode) {
-	case FUSE_FORGET:
-	case FUSE_BATCH_FORGET:
-	case FUSE_INTERRUPT:
-		return 0;
-	case FUSE_INIT:
-		out.start = (struct fuse_init_out){ 7, 31, 65536, .max_write = 65536 };
-		length = sizeof(out.start);
-		break;
-	case FUSE_LOOKUP:
-		error = strstr(body, "new") ? ENOENT : 0;
-		/* fall through */
-	case FUSE_MKDIR:
-	case FUSE_SYMLINK:
-	case FUSE_LINK:
-	case FUSE_CREATE:
-		node = in->opcode == FUSE_MKDIR	    ? 'd'
-		       : in->opcode <= FUSE_SYMLINK ? (unsigned char)*body
-						    : node;
-		out.entry = (struct fuse_entry_out){ node, .attr = attributes_of(node) };
-		length = sizeof(out.entry) +
-			 (in->opcode == FUSE_CREATE) * sizeof(struct fuse_open_out);
-		break;
-	case FUSE_GETATTR:
-	case FUSE_SETATTR:
-		out.attributes.attr = attributes_of(in->nodeid);
-		length = sizeof(out.attributes);
-		break;
-	case FUSE_OPEN:
-	case FUSE_OPENDIR:
-		length = sizeof(struct fuse_open_out);
-		break;
-	case FUSE_READ:
-		length = asked % sizeof(out.bytes);
-		break;
-	case FUSE_WRITE:
-		out.written.size = asked;
-		length = sizeof(out.written);
-		break;
-	case FUSE_READLINK:
-		length = strlen(strcpy(out.bytes, "file"));
-		break;
-	case FUSE_STATFS:
-		length = sizeof(struct fuse_statfs_out);
-		break;
-	case FUSE_IOCTL:
-		length = sizeof(struct fuse_ioctl_out) + ((struct fuse_ioctl_in *)body)->out_size;
-		break;
-	case FUSE_GETXATTR:
-	case FUSE_LISTXATTR:
-	case FUSE_POLL:
-	case FUSE_LSEEK:
-		length = 8;
+	if (ioctl(fd, VHOST_SET_OWNER) || ioctl(fd, VHOST_SET_MEM_TABLE, memory))
+		return -1;
+	ioctl(fd, VHOST_GET_FEATURES, &offered);
+	ioctl(fd, VHOST_SET_FEATURES, &(long){ offered & features });
+	memset(queues, 0, sizeof(queues));
+	for (unsigned int i = 0; i < 3; i++) {
+		struct vhost_vring_file kick = { i, eventfd(1, 0) };
+
+		for (unsigned short at = 0; at < 4; at++) {
+			queues[i].buffers[at] =
+				(struct vring_desc){ (long)queues[i].data[at], 256,
+						     i % 2 ? 0 : VRING_DESC_F_WRITE, 0 };
+			queues[i].available[2 + at] = queues[i].available[1]++;
+		}
+		ioctl(fd, VHOST_SET_VRING_NUM, &(struct vhost_vring_state){ i, 4 });
+		ioctl(fd, VHOST_SET_VRING_ADDR,
+		      &(struct vhost_vring_addr){ i, 0, (long)queues[i].buffers,
+						  (long)queues[i].used, (long)queues[i].available,
+						  0 });
+		ioctl(fd, VHOST_SET_VRING_KICK, &kick);
+		keep_as_far_end(fd + 32 + 8 * i, kick.fd);
 	}
-	out.header.len = sizeof(out.header) + (error ? 0 : length);
-	out.header.error = -error;
-	out.header.unique = in->unique;
-	return write(served, &out, out.header.len);
-}
-
-static inline int mount_served(const char *type, const char *more_options)
-{
-	int served = open("/dev/fuse", O_RDWR);
-	char options[512];
-
-	snprintf(options, sizeof(options), "fd=%d,rootmode=40000,user_id=0,group_id=0,%s", served,
-		 more_options);
-	mkdir(MOUNT_POINT, 0700);
-	if (mount(IMAGE_DISK, MOUNT_POINT, type, 0, options))
-		return close(served), -1;
-	serve(served, reply_to_fuse);
-	close(served);
-	mount("", SERVED_MOUNTS, "fusectl", 0, "");
-	return open(MOUNT_POINT, O_RDONLY);
+	return 0;
 }
 
 /* About the one mapped device. Returns its number. */

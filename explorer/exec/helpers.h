@@ -173,6 +173,61 @@ static inline int map_and_read(int fd, size_t length, off_t offset, int protecti
 	return munmap((void *)mapped, length);
 }
 
+static inline int dirty_mapping(int fd)
+{
+	char *mapped = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (mapped == MAP_FAILED)
+		return -1;
+	/* A store of ours would bring a signal if the file is shorter. */
+	madvise(mapped, 8192, MADV_POPULATE_WRITE);
+	msync(mapped, 8192, MS_SYNC);
+	return munmap(mapped, 8192);
+}
+
+static inline struct iovec *halves_of(void *buffer, size_t size)
+{
+	static __thread struct iovec halves[2];
+
+	halves[0] = (struct iovec){ buffer, size / 2 };
+	halves[1] = (struct iovec){ (char *)buffer + size / 2, size - size / 2 };
+	return halves;
+}
+
+static inline long splice_out(int fd, size_t size)
+{
+	int ends[2];
+	long result = pipe(ends) ?: splice(fd, NULL, ends[1], NULL, size, SPLICE_F_NONBLOCK);
+
+	close(ends[0]);
+	close(ends[1]);
+	return result;
+}
+
+static inline long splice_in(int fd, const void *buffer, size_t size)
+{
+	int ends[2];
+	long result = pipe2(ends, O_NONBLOCK) ?: write(ends[1], buffer, size);
+
+	close(ends[1]);
+	if (result > 0)
+		result = splice(ends[0], NULL, fd, NULL, size, SPLICE_F_NONBLOCK);
+	close(ends[0]);
+	return result;
+}
+
+static inline int reopen_by_handle(int fd)
+{
+	struct {
+		struct file_handle header;
+		char bytes[MAX_HANDLE_SZ];
+	} handle = { { MAX_HANDLE_SZ, 0 }, "" };
+
+	if (name_to_handle_at(fd, "", &handle.header, &(int){ 0 }, AT_EMPTY_PATH))
+		return -1;
+	return close(open_by_handle_at(fd, &handle.header, O_RDONLY));
+}
+
 /* `control` is one message, which starts with its length. */
 static inline long send_control(int fd, void *buffer, size_t size, int flags, void *name,
 				socklen_t name_size, char *control)
@@ -191,6 +246,35 @@ static inline long receive(int fd, void *buffer, size_t size, int flags)
 	struct msghdr message = { name, sizeof(name), &data, 1, control, sizeof(control), 0 };
 
 	return recvmsg(fd, &message, flags);
+}
+
+/* Returns its index. */
+static inline int name_newest_link(char *name)
+{
+	struct if_nameindex *links = if_nameindex();
+	unsigned int newest = 0;
+
+	for (struct if_nameindex *each = links; each && each->if_index; each++)
+		if (each->if_index > newest) {
+			newest = each->if_index;
+			strncpy(name, each->if_name, IFNAMSIZ);
+		}
+	if (links)
+		if_freenameindex(links);
+	return newest;
+}
+
+/* Until no other task can run, or about 0.2 s. One that is being woken is not counted yet. */
+static inline int await_workers(void)
+{
+	int fd = open("/proc/loadavg", O_RDONLY);
+	char text[64] = "";
+
+	for (int i = 0, idle = 0; i < 400 && idle < 2; i++) {
+		usleep(200);
+		idle = pread(fd, text, 63, 0) <= 0 || strstr(text, " 1/") ? idle + 1 : 0;
+	}
+	return close(fd);
 }
 
 /* Of a generic netlink family. The reply has its name, and then its id. */

@@ -10,7 +10,9 @@
 #include <linux/dm-ioctl.h>
 #include <linux/fuse.h>
 #include <linux/genetlink.h>
+#include <linux/if_tun.h>
 #include <linux/nbd.h>
+#include <linux/vhost.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -19,6 +21,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -27,6 +30,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -38,5 +42,7 @@
 #include "exec/helpers.h"
 
 #include "exec/counterparts.h"
+
+#include "exec/fuse_server.h"
 
 #endif

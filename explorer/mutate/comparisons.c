@@ -142,11 +142,23 @@ static unsigned int add_argument_parts(const struct recording *recording, const 
 	return count;
 }
 
-/* The driver tests one bit of some flags, which have all the bits of `value`. */
-static bool may_be_flags(const struct event *event, uint64_t value, unsigned int size)
+static bool tests_one_bit(const struct event *event)
 {
-	return event->kind == EVENT_EQUALITY && __builtin_popcountll(event->mask) == 1 &&
-	       low_bytes(event->mask, size) && value && (event->value & value) == value;
+	return event->kind == EVENT_EQUALITY && __builtin_popcountll(event->mask) == 1;
+}
+
+/* The flags that are tested have all the bits of `value`. */
+static bool may_be_flags(const struct event *event, uint64_t value)
+{
+	return tests_one_bit(event) && value && (event->value & value) == value;
+}
+
+/* A compiler loads only the byte of a field that it tests, so the field may be wider. */
+static struct field wide_enough(struct field field, uint64_t mask)
+{
+	while (!low_bytes(mask, field.size) && field.size < sizeof(mask))
+		field.size *= 2;
+	return field;
 }
 
 /* State that an earlier call may have set. */
@@ -164,12 +176,14 @@ static unsigned int add_earlier_calls(const struct recording *recording, const s
 			    takes_descriptor(call) && may_change_argument(recording, index, i))
 				found[count++] =
 					(struct subject){ index, argument_field(i), 0, UINT64_MAX };
-		for (unsigned int i = 0; i < call->node_count && count < EARLIER_SUBJECTS; i++)
-			if (call->nodes[i].kind == NODE_NUMBER && event->value &&
-			    (is_value(event, call->nodes[i].value) ||
-			     may_be_flags(event, call->nodes[i].value, call->nodes[i].field.size)))
-				found[count++] = (struct subject){ index, call->nodes[i].field, 0,
-								   UINT64_MAX };
+		for_each_node(node, call) {
+			struct field field = wide_enough(node->field, event->mask);
+
+			if (node->kind == NODE_NUMBER && event->value && count < EARLIER_SUBJECTS &&
+			    (is_value(event, node->value) || may_be_flags(event, node->value)) &&
+			    !is_linked(call, field))
+				found[count++] = (struct subject){ index, field, 0, UINT64_MAX };
+		}
 	}
 	return count;
 }
@@ -204,12 +218,14 @@ static bool is_command(const struct recording *recording, const struct subject *
 /*
  * What makes a change the same as an earlier one. A command or a case leads to the same code from
  * any program. Any other check may be one of several that must all pass, so each entry tries it.
+ * A mode that an earlier call sets is tried again once the last call succeeds.
  */
 static uint64_t identity_of(const struct recording *recording, const struct event *event,
 			    const struct subject *subject, uint64_t value)
 {
 	const struct program *program = &recording->program;
 	const struct call *call = &program->calls[subject->call];
+	bool is_last = call == last_call(program);
 	uint64_t change =
 		mix(mix(subject->field.buffer << 16 | subject->field.offset, subject->call), value);
 
@@ -218,7 +234,8 @@ static uint64_t identity_of(const struct recording *recording, const struct even
 			       is_ioctl(call) ? 0 : call->arguments[LEVEL]),
 			   value);
 	if (event->kind == EVENT_CASE || !event->address)
-		return mix(mix(key_of(program, program->count - 1), event->site), change);
+		return mix(mix(last_key(program), event->site),
+			   change + (!is_last && recording->result >= 0));
 	return mix(hash_of_program(program), change);
 }
 
@@ -282,18 +299,30 @@ static void try_to_change_outcome(const struct recording *recording, const struc
 	}
 }
 
-static void note_wanted(struct entry *entry, const struct event *event)
+/* The value that would change the outcome, or 0. A bit in a map is set by its number. */
+static uint64_t wanted_by(const struct event *event)
+{
+	if (!event->is_constant)
+		return 0;
+	if (tests_one_bit(event) && !(event->value & event->mask))
+		return __builtin_ctzll(event->mask);
+	if (event->kind == EVENT_EQUALITY && !event->value && !event->wanted)
+		return 1;
+	return event->wanted == event->value ? 0 : event->wanted;
+}
+
+static void note_wanted(struct entry *entry, uint64_t wanted)
 {
 	for (unsigned int i = 0; i < entry->wanted_count; i++)
-		if (entry->wanted[i] == event->wanted)
+		if (entry->wanted[i] == wanted)
 			return;
-	if (!event->is_constant || event->wanted == event->value || !event->wanted)
+	if (!wanted)
 		return;
 	/* The last checks are the ones that stood in the way. */
 	if (entry->wanted_count == ENTRY_WANTED)
 		memmove(entry->wanted, entry->wanted + 1,
 			--entry->wanted_count * sizeof(*entry->wanted));
-	entry->wanted[entry->wanted_count++] = event->wanted;
+	entry->wanted[entry->wanted_count++] = wanted;
 }
 
 static void follow_comparison(struct entry *entry, const struct recording *recording,
@@ -308,7 +337,7 @@ static void follow_comparison(struct entry *entry, const struct recording *recor
 		return;
 	/* Small values are often the same as an argument by chance. */
 	if (!count || subjects[0].field.buffer != ARGUMENTS || event->value <= 1)
-		note_wanted(entry, event);
+		note_wanted(entry, wanted_by(event));
 	if (!set_mark(MARK_TRIED,
 		      mix(mix(hash_of_program(&recording->program), event->value), event->wanted)))
 		return;

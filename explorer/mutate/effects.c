@@ -12,12 +12,8 @@ static void load_bare(struct program *program, struct stored stored)
 		remove_call(program, i);
 }
 
-static bool is_newest_observer(const struct entry *entry)
+static bool is_observer(const struct entry *entry)
 {
-	for (const struct entry *later = entry + 1; later < corpus->entries + corpus->entry_count;
-	     later++)
-		if (later->key == entry->key && later->shows_state)
-			return false;
 	return entry->shows_state;
 }
 
@@ -31,7 +27,7 @@ static void observe(const struct program *program)
 	for (unsigned int i = 0; i < count && observers < MAX_OBSERVERS; i++) {
 		const struct entry *entry = &corpus->entries[(first + i) % count];
 
-		if (!entry->shows_state || !is_newest_observer(entry))
+		if (!is_newest_that(is_observer, entry))
 			continue;
 		observers++;
 		load_bare(&added, entry->program);
@@ -57,4 +53,9 @@ void try_effects(struct entry *entry, const struct recording *recording)
 	if (*session->settings.stand_in && last_call(program)->syscall != DO_INTERRUPT)
 		try_call(program, FIRST_RESULT, new_call(DO_INTERRUPT, 0, 0, 0));
 	try_packets(program);
+	if (entry->signature)
+		try_transfers_after(program);
+	/* Closing would cancel the work that it has queued. */
+	if (own && last_call(program)->syscall != DO_AWAIT_WORKERS)
+		try_call(program, *own, new_call(DO_AWAIT_WORKERS, 0, 0, 0));
 }

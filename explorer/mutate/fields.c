@@ -70,6 +70,22 @@ static void try_in_32_bits(const struct recording *recording)
 	try_last_call(recording, &call);
 }
 
+/* The kernel refuses these unless the driver takes an iterator. */
+static void try_in_parts(const struct recording *recording)
+{
+	struct call call = *last_call(&recording->program);
+	bool reads = call.syscall == DO_READ;
+
+	if ((!reads && call.syscall != DO_WRITE) ||
+	    !set_mark(MARK_TRIED, mix(mix(last_key(&recording->program), DO_READ_PARTS),
+				      recording->result >= 0)))
+		return;
+	call.syscall = reads ? DO_READ_PARTS : DO_WRITE_PARTS;
+	try_last_call(recording, &call);
+	call.syscall = reads ? DO_SPLICE_OUT : DO_SPLICE_IN;
+	try_last_call(recording, &call);
+}
+
 void try_fields(struct entry *entry, const struct recording *recording)
 {
 	struct call call = *last_call(&recording->program);
@@ -91,4 +107,6 @@ void try_fields(struct entry *entry, const struct recording *recording)
 	}
 	try_fills(recording);
 	try_in_32_bits(recording);
+	try_in_parts(recording);
+	try_formats(recording);
 }

@@ -56,6 +56,7 @@ static void supply_files(const struct recording *recording, struct field field)
 	try_maker(recording, field, new_call(DO_MAKE_PIPE, false, 0, 0));
 	try_maker(recording, field, new_call(DO_MAKE_PIPE, true, 0, 0));
 	try_maker(recording, field, new_open(SPARE_DISK, O_RDWR));
+	try_maker(recording, field, new_call(DO_MAKE_TAP, 0, 0, 0));
 	try_maker(recording, field, recording->program.calls[0]);
 	for_each_interface(each)
 		if (each->kind == INTERFACE_DEVICE && devices++ < OWN_DEVICES)

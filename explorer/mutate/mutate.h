@@ -67,6 +67,9 @@ void change_text_at_random(struct call *call);
 void try_fields(struct entry *entry, const struct recording *recording);
 uint64_t interesting_number(void);
 
+/* formats.c */
+void try_formats(const struct recording *recording);
+
 /* bounds.c */
 void try_bounds(struct entry *entry, const struct recording *recording);
 
@@ -106,6 +109,7 @@ void try_effects(struct entry *entry, const struct recording *recording);
 
 /* packets.c */
 bool add_frame(struct program *program, const char *link, uint16_t type); /* that it sends */
+void try_writing_packets(const struct program *program, struct node descriptor);
 void try_internet_packets(const struct program *program, int family);
 void try_packets_for(const struct program *program, const struct registration *hook);
 void try_packets(const struct program *program); /* all that it may have made a way for */
@@ -123,6 +127,7 @@ bool stands_alone(const struct call *call); /* it takes no handle but its descri
 void try_first_calls(const struct program *program, struct node descriptor);
 void try_next_calls(struct entry *entry, const struct recording *recording);
 void try_pairs(struct entry *entry, const struct recording *recording);
+void try_transfers_after(const struct program *program);
 /* For one that has lost its signature: finds what set the state that it needs. */
 bool mend(struct entry *entry, struct recording *recording);
 

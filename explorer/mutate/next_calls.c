@@ -11,6 +11,7 @@
 #define REPEATS 16
 #define KNOWN_REQUESTS 16
 #define PAIRS_PER_ENTRY 48
+#define TRANSFERS 6
 #define MENDING_TRIES 64
 
 static struct call with_text(struct call call)
@@ -34,6 +35,8 @@ static void try_on_file(const struct program *program, struct node descriptor)
 		new_call(DO_SEEK, ODD_SIZE, SEEK_SET, 0),
 		new_call(DO_SYNC, 0, 0, 0),
 		new_call(DO_LIST, PAGE, 0, 0),
+		new_call(DO_ASK_FOR_SIGNALS, 0, 0, 0),
+		new_call(DO_SPLICE_OUT, PAGE, 0, 0),
 	};
 	const struct call *maker = &program->calls[descriptor.call];
 
@@ -196,14 +199,19 @@ static bool join(struct program *joined, const struct program *first, struct sto
 	return append_program(joined, &added, true);
 }
 
-/* The newest entry of each request is the one that gets furthest. */
-static bool is_newest_of_its_key(const struct entry *entry)
+static bool ran_new_block(const struct entry *entry)
 {
-	for (const struct entry *later = entry + 1; later < corpus->entries + corpus->entry_count;
-	     later++)
-		if (later->key == entry->key && later->signature)
-			return false;
 	return entry->signature;
+}
+
+static bool succeeded_anew(const struct entry *entry)
+{
+	return entry->signature && entry->has_succeeded;
+}
+
+static bool is_furthest(const struct entry *entry)
+{
+	return is_newest_that(ran_new_block, entry) || is_newest_that(succeeded_anew, entry);
 }
 
 /* A call that succeeded may have set a mode, or made an object, that the other calls need. */
@@ -226,11 +234,49 @@ void try_pairs(struct entry *entry, const struct recording *recording)
 			if (tried == PAIRS_PER_ENTRY || is_stage_over())
 				return;
 			if ((other->target == entry->target) != is_near || !other->target ||
-			    !is_newest_of_its_key(other) || !join(&joined, program, other->program))
+			    !is_furthest(other) || !join(&joined, program, other->program))
 				continue;
 			attempt(&joined);
 			tried++;
 		}
+	}
+}
+
+/* Its last call takes the place of the first like it in `user`. */
+static bool transplant(struct program *user, const struct program *from)
+{
+	for (unsigned int i = 0; i + 1 < user->count; i++) {
+		const struct node *own = node_at(&user->calls[i], argument_field(DESCRIPTOR));
+
+		if (!own || key_of(user, i) != last_key(from) ||
+		    hash_of_call(&user->calls[i]) == hash_of_call(last_call(from)))
+			continue;
+
+		struct node descriptor = *own;
+
+		copy_call(&user->calls[i], last_call(from));
+		return set_node(&user->calls[i], descriptor);
+	}
+	return false;
+}
+
+/* A new way to set something up may lead the reads and writes that rest on the old way elsewhere.
+ */
+void try_transfers_after(const struct program *program)
+{
+	unsigned int count = corpus->entry_count, tried = 0;
+	struct program user;
+
+	for (const struct entry *other = corpus->entries + count;
+	     other-- > corpus->entries && tried < TRANSFERS && !is_stage_over();) {
+		if (!stands_alone(last_call(program)) || !is_newest_that(succeeded_anew, other))
+			continue;
+		load_program(&user, other->program);
+		if (!has_size(last_call(&user)) || is_option(last_call(&user)) ||
+		    other->shows_state || !transplant(&user, program))
+			continue;
+		attempt(&user);
+		tried++;
 	}
 }
 

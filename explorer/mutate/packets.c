@@ -90,6 +90,26 @@ bool add_frame(struct program *program, const char *link, uint16_t type)
 	       add_call_on_last(program, &sending);
 }
 
+/* A tunnel takes a packet after a header of its own, which zeros mostly satisfy. */
+void try_writing_packets(const struct program *program, struct node descriptor)
+{
+	static const size_t header_sizes[] = { 0, 4, ETHER_HDR_LEN, 4 + ETHER_HDR_LEN };
+	struct call packet = new_internet_packet(AF_INET, IPPROTO_UDP);
+
+	for (unsigned int i = 0; i < COUNT(header_sizes); i++) {
+		struct call writing = new_call(DO_WRITE, 0, 0, 0);
+		size_t start = header_sizes[i];
+		char bytes[CALL_TEXT] = "";
+
+		if (start)
+			memcpy(bytes + start - ETHER_TYPE_LEN, &(uint16_t){ htons(ETHERTYPE_IP) },
+			       ETHER_TYPE_LEN);
+		memcpy(bytes + start, packet.text, packet.lengths[0]);
+		set_data(&writing, bytes, start + packet.lengths[0]);
+		try_call(program, descriptor, writing);
+	}
+}
+
 static void try_frame(const struct program *program, uint16_t type)
 {
 	struct program longer;

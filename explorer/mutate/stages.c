@@ -17,7 +17,7 @@ static bool wants_handle(const struct entry *entry)
 
 static bool wants_state(const struct entry *entry)
 {
-	return entry->wanted_count && !is_every_goal_reached();
+	return entry->wanted_count;
 }
 
 static bool is_steered(const struct entry *entry)
@@ -96,12 +96,24 @@ bool proves_slow(struct entry *entry)
 	return is_slow(entry);
 }
 
-static bool runs_signature(const struct program *program, uint32_t signature)
+/* Those of the last call, and of the closing, that the parent was the first to run. */
+static unsigned int count_discoveries(const struct recording *recording)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = recording->program.count - 1; i <= recording->program.count; i++)
+		for_each_hit(hit, &recording->execution, i)
+			count += corpus->finders[hit->feature % FEATURES] == corpus->parent;
+	return count;
+}
+
+/* One block would not do: a call that is refused early still runs the way out. */
+static bool keeps_discoveries(const struct program *program, uint32_t count)
 {
 	struct recording recording;
 
 	copy_program(&recording.program, program);
-	return record(&recording, signature) && recording.ran_signature;
+	return record(&recording, 0) && count_discoveries(&recording) >= count;
 }
 
 /* What a call does depends on the driver's state, so each recording may show more. */
@@ -137,24 +149,24 @@ static void keep_recording(struct entry *entry, const struct recording *recordin
 
 static bool record_entry(struct entry *entry, struct recording *recording)
 {
-	struct property same = { runs_signature,
-				 session->settings.is_steered ? entry->signature : 0 };
+	uint32_t signature = session->settings.is_steered ? entry->signature : 0;
+	struct property same = { keeps_discoveries };
 	uint64_t hash;
 
 	load_program(&recording->program, entry->program);
 	hash = hash_of_program(&recording->program);
-	if (!record(recording, same.subject))
+	if (!record(recording, signature))
 		return false;
 	if (!recording->ran_signature && !entry->was_mended) {
 		entry->was_mended = true;
 		if (!mend(entry, recording))
 			return record_entry(entry, recording);
 	}
+	same.subject = signature ? count_discoveries(recording) : 0;
 	/* Random changes leave calls that do not matter, and so would each program made from this.
 	 */
 	if (same.subject && entry->stages & 1 << STAGE_COMPARISONS && !entry->was_mended &&
-	    remove_calls(&recording->program, same, 1, FEW_CALLS) &&
-	    !record(recording, same.subject))
+	    remove_calls(&recording->program, same, 1, FEW_CALLS) && !record(recording, signature))
 		return false;
 	keep_recording(entry, recording, hash);
 	return true;
@@ -168,6 +180,7 @@ void take_turn(struct entry *entry, enum stage stage)
 	bool has_more = false;
 
 	corpus->parent = entry - corpus->entries + 1;
+	set_mark(MARK_HAD_TURN, mix(entry->key, stage));
 	begin_stage();
 	if ((!stages[stage].is_worthwhile || stages[stage].is_worthwhile(entry)) &&
 	    record_entry(entry, &recording)) {

@@ -7,9 +7,11 @@
 #include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <linux/hdreg.h>
+#include <linux/hidraw.h>
 #include <linux/input.h>
 #include <linux/rtc.h>
 #include <linux/serial.h>
+#include <linux/vhost.h>
 #include <linux/videodev2.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -101,11 +103,33 @@ static const uint32_t video_commands[] = {
 
 /* Terminals, disks, clocks and input devices. */
 static const uint32_t device_commands[] = {
-	TCGETS,	  TCSETS,	 TCSBRK,	  TCFLSH,	   TCXONC,
-	TIOCMGET, TIOCMSET,	 TIOCGSERIAL,	  TIOCSSERIAL,	   TIOCGICOUNT,
-	TIOCOUTQ, TIOCSWINSZ,	 FIONREAD,	  HDIO_GETGEO,	   BLKFLSBUF,
-	BLKROSET, BLKDISCARD,	 RTC_RD_TIME,	  RTC_SET_TIME,	   RTC_ALM_READ,
-	EVIOCSFF, EVIOCGKEYCODE, FS_IOC_GETFLAGS, FS_IOC_SETFLAGS, FS_IOC_FIEMAP,
+	TCGETS,
+	TCSETS,
+	TCSBRK,
+	TCFLSH,
+	TCXONC,
+	TIOCMGET,
+	TIOCMSET,
+	TIOCGSERIAL,
+	TIOCSSERIAL,
+	TIOCGICOUNT,
+	TIOCOUTQ,
+	TIOCSWINSZ,
+	FIONREAD,
+	HDIO_GETGEO,
+	BLKFLSBUF,
+	BLKROSET,
+	BLKDISCARD,
+	RTC_RD_TIME,
+	RTC_SET_TIME,
+	RTC_ALM_READ,
+	EVIOCSFF,
+	EVIOCGKEYCODE,
+	FS_IOC_GETFLAGS,
+	FS_IOC_SETFLAGS,
+	FS_IOC_FIEMAP,
+	HIDIOCGFEATURE(8),
+	HIDIOCSFEATURE(8),
 };
 
 static bool is_opened_from(const struct program *program, struct node descriptor,
@@ -165,6 +189,22 @@ static void try_drm_commands(const struct program *program, struct node descript
 	try_display(program);
 }
 
+/* The vhost core wants an owner, memory and rings before any of its drivers does a thing. */
+static void try_with_queues(const struct program *program, struct node descriptor)
+{
+	static const uint64_t features[] = { 0, ~(1ULL << VIRTIO_F_ACCESS_PLATFORM |
+						  1ULL << VHOST_F_LOG_ALL) };
+	struct program started;
+
+	for (unsigned int i = 0; i < COUNT(features); i++) {
+		struct call starting = new_call(DO_START_QUEUES, features[i], 0, 0);
+
+		copy_program(&started, program);
+		add_call(&started, &starting, descriptor);
+		try_first_calls(&started, descriptor);
+	}
+}
+
 void try_subsystem_ioctls(const struct program *program, struct node descriptor)
 {
 	bool is_bare = program->count == 1;
@@ -178,6 +218,8 @@ void try_subsystem_ioctls(const struct program *program, struct node descriptor)
 			try_video_command(program, descriptor, video_commands[i]);
 	else if (is_bare && is_opened_from(program, descriptor, "/dev/dri/"))
 		try_drm_commands(program, descriptor);
+	else if (is_bare && is_opened_from(program, descriptor, "/dev/vhost-"))
+		try_with_queues(program, descriptor);
 	else if (is_opened_from(program, descriptor, "/") &&
 		 !is_opened_from(program, descriptor, "/sys/"))
 		for (unsigned int i = 0; i < COUNT(device_commands); i++)

@@ -20,6 +20,21 @@ bool put_wanted(const struct entry *setter, struct call *call, unsigned int choi
 	       set_number(call, setter->fields[choice], value);
 }
 
+/* A setter that the program has already would undo one that ran before it. */
+static bool set_before(struct program *joined, const struct program *program,
+		       const struct entry *setter, unsigned int choice, uint64_t value)
+{
+	for (unsigned int i = program->count - 1; i--;) {
+		if (key_of(program, i) != setter->key || !setter->has_touched_memory)
+			continue;
+		copy_program(joined, program);
+		return put_wanted(setter, &joined->calls[i], choice, value);
+	}
+	load_program(joined, setter->program);
+	return put_wanted(setter, last_call(joined), choice, value) &&
+	       append_program(joined, program, true);
+}
+
 /* Returns how many programs it tried. */
 static unsigned int try_setter(const struct entry *entry, const struct recording *recording,
 			       const struct entry *setter)
@@ -29,7 +44,9 @@ static unsigned int try_setter(const struct entry *entry, const struct recording
 
 	load_program(&joined, setter->program);
 
-	uint64_t pair = mix(mix(entry->key, setter->key), hash_of_text(last_call(&joined)->text));
+	/* Once the entry gets further, the same value may be wanted for another check. */
+	uint64_t pair = mix(mix(mix(entry->key, entry->signature), setter->key),
+			    hash_of_text(last_call(&joined)->text));
 
 	for (unsigned int i = 0; i < entry->wanted_count * SETTER_FIELDS; i++) {
 		uint64_t value = entry->wanted[i / SETTER_FIELDS], choice = i % SETTER_FIELDS;
@@ -37,9 +54,7 @@ static unsigned int try_setter(const struct entry *entry, const struct recording
 		if (choice > setter->field_count ||
 		    has_mark(MARK_TRIED, mix(mix(pair, value), choice)))
 			continue;
-		load_program(&joined, setter->program);
-		if (!put_wanted(setter, last_call(&joined), choice, value) ||
-		    !append_program(&joined, &recording->program, true))
+		if (!set_before(&joined, &recording->program, setter, choice, value))
 			continue;
 		set_mark(MARK_TRIED, mix(mix(pair, value), choice));
 		attempt(&joined);

@@ -279,6 +279,9 @@ bool prepend_call(struct program *program, const struct call *call)
 
 static bool is_needed(const struct program *program, unsigned int index)
 {
+	/* Without it, the later calls would work only by luck. */
+	if (program->calls[index].syscall == DO_AWAIT_WORKERS && index + 1 < program->count)
+		return true;
 	for (const struct call *call = &program->calls[index + 1]; call <= last_call(program);
 	     call++)
 		for (unsigned int i = 0; i < call->node_count; i++)

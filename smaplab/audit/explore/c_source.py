@@ -21,32 +21,36 @@ _FILLS = {
 _HEADERS = {
     "dirent.h": "opendir",
     "errno.h": "errno",
-    "fcntl.h": "open|pipe2|fcntl|fallocate",
+    "fcntl.h": "open|pipe2|fcntl|fallocate|splice|posix_fadvise|AT_FDCWD|file_handle",
     "fnmatch.h": "fnmatch",
     "linux/dm-ioctl.h": "dm_ioctl",
     "linux/fuse.h": "fuse_attr",
     "linux/genetlink.h": "genlmsghdr",
+    "linux/if_tun.h": "TUNSETIFF",
     "linux/nbd.h": "nbd_request",
-    "net/if.h": "if_nametoindex",
+    "linux/vhost.h": "VHOST_SET_OWNER",
+    "net/if.h": "if_nametoindex|if_nameindex|ifreq",
     "netinet/in.h": "sockaddr_in",
     "poll.h": "poll",
     "pthread.h": "pthread_t",
     "signal.h": "sigaction",
-    "stdio.h": "snprintf|remove|rename",
-    "string.h": "memcpy|memset|strcpy|strrchr",
+    "stdio.h": "snprintf|remove|rename|renameat2",
+    "string.h": "memcpy|memset|strn?cpy|strrchr|strstr",
     "sys/eventfd.h": "eventfd",
+    "sys/file.h": "flock",
     "sys/ioctl.h": "ioctl",
     "sys/mman.h": "mmap|memfd_create",
     "sys/mount.h": "mount",
     "sys/prctl.h": "prctl",
     "sys/socket.h": "socket|sockaddr|socklen_t|msghdr|setsockopt|send|listen|accept|shutdown",
-    "sys/stat.h": "mknod|mkdir|fstat|fchmod",
+    "sys/stat.h": "mknod|mkdir|fstat|fchmod|futimens",
     "sys/statfs.h": "fstatfs",
     "sys/syscall.h": "syscall",
+    "sys/uio.h": "iovec",
     "sys/xattr.h": "f(set|get|list|remove)xattr",
     "unistd.h": "main",
 }
-_HELPERS = ("program/fills.h", "exec/helpers.h", "exec/counterparts.h")
+_HELPERS = ("program/fills.h", "exec/helpers.h", "exec/counterparts.h", "exec/fuse_server.h")
 # A structure is mostly zeros, which a new buffer has already.
 _DENSE_PART = re.compile(rb"[^\0](?:\0{0,7}[^\0]){0,7}")
 _PROTECTIONS = {"unmapped": "PROT_NONE", "read_only": "PROT_READ"}
@@ -160,6 +164,7 @@ def _expression(program: Program, index: int) -> str:
     for node in (node for node in call.nodes if node.into == abi.ARGUMENTS):
         aliases = (["fd"], ["first", "size", "flags", "command"], ["second"], ["third"])
         names |= dict.fromkeys(aliases[node.offset // _WORD], _value(program, index, node))
+    names |= _paths()
     return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), _form(call))
 
 

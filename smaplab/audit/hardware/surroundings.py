@@ -1,4 +1,4 @@
-"""What a driver works on that is no hardware of its own: disks, links and firewall tables."""
+"""What a driver works on that is no hardware of its own: disks, links, tables and drivers."""
 
 from collections.abc import Iterator, Set
 from dataclasses import replace
@@ -38,7 +38,16 @@ _FIREWALL = StandIn(
     kernel_modules=(*(f"{ip}table_{t}" for ip in ("ip", "ip6") for t in _TABLES), "xt_tcpudp"),
     is_hardware=False,
 )
+_HID_DRIVER = StandIn(
+    "",
+    "hid-driver",
+    "the kernel's driver for any HID device that it adds",
+    needs=("HID_GENERIC",),
+    kernel_modules=("hid_generic",),
+    is_hardware=False,
+)
 _BY_IMPORTS = {
+    ("hid_add_device",): _HID_DRIVER,
     ("dm_get_device", "blkdev_get_by_path", "bdev_file_open_by_path", "kill_block_super"): _DISKS,
     (
         *("dev_add_pack", "netdev_rx_handler_register", "dev_get_by_name", "__dev_get_by_name"),
