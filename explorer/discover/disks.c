@@ -89,9 +89,9 @@ static void try_on_inode(const struct program *opening)
 static void try_on_root(const struct program *mounting)
 {
 	const struct call calls[] = {
-		new_call(DO_LIST, PAGE, 0, 0),	       new_call(DO_LIST, PAGE, 0, 0),
-		new_call(DO_SEEK, 0, SEEK_SET, 0),     new_call(DO_LIST, PAGE, 0, 0),
-		new_call(DO_REMOUNT, MS_RDONLY, 0, 0), new_call(DO_REMOUNT, 0, 0, 0),
+		new_call(DO_LIST, PAGE, 0, 0),	   new_call(DO_LIST, PAGE, 0, 0),
+		new_call(DO_SEEK, 0, SEEK_SET, 0), new_call(DO_LIST, PAGE, 0, 0),
+		new_call(DO_REMOUNT, 0, 0, 0),
 	};
 
 	if (mounting->count)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* What a driver works with: far ends, mounts and mapped devices. As helpers.h, which it follows. */
+/* What a driver works with: far ends, mounts, queues and mapped devices. As helpers.h, which it
+ * follows. */
 
 static inline int far_end(int fd)
 {
@@ -107,6 +108,13 @@ static inline int mount_disk(const char *type, unsigned long flags, const char *
 	return open(MOUNT_POINT, O_RDONLY);
 }
 
+/* It ends writable, since a superblock may outlast its mount. */
+static inline int remount(void)
+{
+	mount(NULL, MOUNT_POINT, NULL, MS_REMOUNT | MS_RDONLY, "");
+	return mount(NULL, MOUNT_POINT, NULL, MS_REMOUNT, "");
+}
+
 /* A network device's far end, with a frame for it to give. */
 static inline int new_tap(void)
 {
@@ -155,7 +163,7 @@ static inline int start_queues(int fd, unsigned long features)
 						  (long)queues[i].used, (long)queues[i].available,
 						  0 });
 		ioctl(fd, VHOST_SET_VRING_KICK, &kick);
-		keep_as_far_end(fd + 32 + 8 * i, kick.fd);
+		close(kick.fd);
 	}
 	return 0;
 }

@@ -20,7 +20,8 @@ static inline unsigned int *server_choices(void)
 /* One file. Returns the length. */
 static inline unsigned int list_folder(char *to, int with_attributes)
 {
-	struct fuse_direntplus entry = { { 'f', .attr = attributes_of('f') }, { 'f', 1, 4, 8 } };
+	struct fuse_direntplus entry = { { 'f', .attr = attributes_of('f') },
+					 { 'f', 1, 4, S_IFREG >> 12 } };
 	unsigned int length = with_attributes ? sizeof(entry) : sizeof(entry.dirent);
 
 	memcpy(to, (char *)(&entry + 1) - length, length);
@@ -56,7 +57,6 @@ static inline int reply_to_fuse(int served, char *request, long size)
 	case FUSE_INIT:
 		out.start = (struct fuse_init_out){ 7, 31, 65536, .max_write = 65536 };
 		out.start.flags = ((struct fuse_init_in *)body)->flags & server_choices()[0];
-		out.start.flags2 = out.start.flags ? ((struct fuse_init_in *)body)->flags2 & 1 : 0;
 		out.start.max_background = out.start.max_pages = out.start.flags ? 16 : 0;
 		length = sizeof(out.start);
 		break;
@@ -139,7 +139,9 @@ static inline int mount_served(const char *type, const char *more_options, unsig
 	mkdir(MOUNT_POINT, 0700);
 	if (mount(IMAGE_DISK, MOUNT_POINT, type, 0, options))
 		return close(served), -1;
-	memcpy(server_choices(), (unsigned int[]){ features, open_flags, error }, 12);
+	server_choices()[0] = features;
+	server_choices()[1] = open_flags;
+	server_choices()[2] = error;
 	serve(served, reply_to_fuse);
 	keep_as_far_end(served, served);
 	mount("", SERVED_MOUNTS, "fusectl", 0, "");

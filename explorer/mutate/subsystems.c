@@ -20,6 +20,8 @@
 
 #define DRM_COMMANDS 0xd0
 #define DRM_ARGUMENT_BYTES 256
+#define GET_FEATURE HIDIOCGFEATURE(8)
+#define SET_FEATURE HIDIOCSFEATURE(8)
 
 static const uint32_t video_commands[] = {
 	VIDIOC_QUERYCAP,
@@ -101,35 +103,13 @@ static const uint32_t video_commands[] = {
 	VIDIOC_UNSUBSCRIBE_EVENT,
 };
 
-/* Terminals, disks, clocks and input devices. */
+/* Terminals, disks, clocks, input devices, files and HID devices. */
 static const uint32_t device_commands[] = {
-	TCGETS,
-	TCSETS,
-	TCSBRK,
-	TCFLSH,
-	TCXONC,
-	TIOCMGET,
-	TIOCMSET,
-	TIOCGSERIAL,
-	TIOCSSERIAL,
-	TIOCGICOUNT,
-	TIOCOUTQ,
-	TIOCSWINSZ,
-	FIONREAD,
-	HDIO_GETGEO,
-	BLKFLSBUF,
-	BLKROSET,
-	BLKDISCARD,
-	RTC_RD_TIME,
-	RTC_SET_TIME,
-	RTC_ALM_READ,
-	EVIOCSFF,
-	EVIOCGKEYCODE,
-	FS_IOC_GETFLAGS,
-	FS_IOC_SETFLAGS,
-	FS_IOC_FIEMAP,
-	HIDIOCGFEATURE(8),
-	HIDIOCSFEATURE(8),
+	TCGETS,	       TCSETS,	     TCSBRK,	  TCFLSH,	 TCXONC,	  TIOCMGET,
+	TIOCMSET,      TIOCGSERIAL,  TIOCSSERIAL, TIOCGICOUNT,	 TIOCOUTQ,	  TIOCSWINSZ,
+	FIONREAD,      HDIO_GETGEO,  BLKFLSBUF,	  BLKROSET,	 BLKDISCARD,	  RTC_RD_TIME,
+	RTC_SET_TIME,  RTC_ALM_READ, EVIOCSFF,	  EVIOCGKEYCODE, FS_IOC_GETFLAGS, FS_IOC_SETFLAGS,
+	FS_IOC_FIEMAP, GET_FEATURE,  SET_FEATURE,
 };
 
 static bool is_opened_from(const struct program *program, struct node descriptor,

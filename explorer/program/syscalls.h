@@ -81,7 +81,7 @@ X(SEND_FROM_FAR_END, SENDS, send(far_end(fd), data, size, MSG_DONTWAIT)) \
 X(WRITE_FROM_FAR_END, SENDS, write(far_end(fd), data, size)) \
 X(MOUNT, MAKES_DISK, mount_disk(label, first, text)) \
 X(MOUNT_SERVED, MAKES_DISK, mount_served(label, text, first, second, third)) \
-X(REMOUNT, TAKES_FD, mount(NULL, MOUNT_POINT, NULL, MS_REMOUNT | first, "")) \
+X(REMOUNT, TAKES_FD, remount()) \
 X(SYNC_ALL, TAKES_FD, syncfs(fd)) \
 X(MAKE_FIFO, 0, mknod(text, S_IFIFO | 0600, 0)) \
 X(CHECK_ACCESS, ONLY_LOOKS, access(text, R_OK | W_OK)) \

@@ -9,7 +9,9 @@ from support import read_json, smaplab
 from smaplab.audit import run
 from smaplab.audit.explore.campaign import Campaign
 from smaplab.audit.hardware import disks
+from smaplab.build import in_tree
 from smaplab.build.options import DriverOptions
+from smaplab.kernel import stock
 
 HERE = Path(__file__).parent
 AMPLE_SECONDS = 900  # these end by their count of calls, which a busy machine does not move
@@ -94,6 +96,22 @@ def test_a_file_system_is_mounted_and_used(tmp_path):
     result = read_json(tmp_path / "a.json")
     reached = {each["function"] for each in result["entry_points"] if each["reached"]}
     assert reached >= {"minix_mkdir", "minix_rename", "minix_symlink", "minix_readdir"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("module", "calls", "texts"),
+    [
+        ("uhid", 25_000, {"= UHID_START;", "= UHID_GET_REPORT;", "= UHID_SET_REPORT;"}),
+        ("vhost_net", 12_000, {"->sendmsg(", "->recvmsg(", "= vhost_net_build_xdp("}),
+        ("fuse", 6000, {"return fuse_notify_store(", "writeback_cache = 1", "FUSE_GETLK"}),
+        ("tun", 10_000, {"fasync_helper(", "netif_receive_skb(", "if (tun_queue_resize("}),
+    ],
+)
+def test_lines_that_need_a_counterpart_run(module, calls, texts):
+    result = explore(in_tree.folder(module, stock.get("6.1")), calls).result
+    ran = [file.text.split("\n")[line - 1] for file in result.shaded_files for line in file.ran]
+    assert {text for text in texts if not any(text in line for line in ran)} == set()
 
 
 def test_an_image_is_kept_as_its_runs_of_blocks(tmp_path):

@@ -164,7 +164,6 @@ def _expression(program: Program, index: int) -> str:
     for node in (node for node in call.nodes if node.into == abi.ARGUMENTS):
         aliases = (["fd"], ["first", "size", "flags", "command"], ["second"], ["third"])
         names |= dict.fromkeys(aliases[node.offset // _WORD], _value(program, index, node))
-    names |= _paths()
     return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), _form(call))
 
 
