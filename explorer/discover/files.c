@@ -125,6 +125,10 @@ static void probe_after(const struct program *maker, struct call opening, enum i
 		return;
 	}
 	copy_program(&program, maker);
+	/* A worker that sleeps looks like one that is done. */
+	if (kind == INTERFACE_DEVICE && maker->count &&
+	    last_call(maker)->syscall == DO_AWAIT_WORKERS)
+		set_text(last_call(&program), path, strlen(path));
 	if (has_mark(MARK_PROBED, hash_of_text(path)) ||
 	    !add_call(&program, &opening, (struct node){}))
 		return;

@@ -264,8 +264,8 @@ static inline int name_newest_link(char *name)
 	return newest;
 }
 
-/* Until no other task can run, or about 0.2 s. One that is being woken is not counted yet. */
-static inline int await_workers(void)
+/* Until no other task has been able to run for a while, and any `node` is there, or 0.4 s. */
+static inline int await_workers(const char *node)
 {
 	int fd = open("/proc/loadavg", O_RDONLY);
 	char text[64] = "";
@@ -274,6 +274,8 @@ static inline int await_workers(void)
 		usleep(200);
 		idle = pread(fd, text, 63, 0) <= 0 || strstr(text, " 1/") ? idle + 1 : 0;
 	}
+	for (int i = 0; i < 200 && *node == '/' && access(first_match(node), F_OK); i++)
+		usleep(1000);
 	return close(fd);
 }
 

@@ -114,7 +114,7 @@ X(MAP_DEVICE, MAKES_DISK, map_device(label, text)) \
 X(ASK_MAPPER, TAKES_FD, ask_mapper(command, second, "", 0)) \
 X(MESSAGE_TARGET, TAKES_FD | TAKES_WORDS, message_target(text)) \
 X(START_QUEUES, TAKES_FD, start_queues(fd, first)) \
-X(AWAIT_WORKERS, TAKES_FD, await_workers()) \
+X(AWAIT_WORKERS, TAKES_FD, await_workers(text)) \
 X(ANSWER, HAS_SIZE | SETS_UP, answer(data, size)) \
 X(LIE, HAS_SIZE | SETS_UP, lie(data, size)) \
 X(PROBE, SETS_UP, probe_device(text, first)) \
