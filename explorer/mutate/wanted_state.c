@@ -63,13 +63,21 @@ static unsigned int try_setter(const struct entry *entry, const struct recording
 	return tries;
 }
 
+static bool may_set(const struct entry *setter)
+{
+	return setter->has_succeeded && setter->target &&
+	       !(setter->stages & 1 << STAGE_COMPARISONS) && may_change_blindly(setter) &&
+	       !is_slow(setter);
+}
+
+/* The calls on its own file come first, or those on others would use up its tries. */
 void try_wanted_state(struct entry *entry, const struct recording *recording)
 {
 	unsigned int tries = 0;
 
-	for_each_entry(setter)
-		if (setter->has_succeeded && setter->target &&
-		    !(setter->stages & 1 << STAGE_COMPARISONS) && may_change_blindly(setter) &&
-		    !is_slow(setter) && tries < TRIES_PER_STAGE && !is_stage_over())
-			tries += try_setter(entry, recording, setter);
+	for (int is_near = true; is_near >= false; is_near--)
+		for_each_entry(setter)
+			if ((setter->target == entry->target) == is_near && may_set(setter) &&
+			    tries < TRIES_PER_STAGE && !is_stage_over())
+				tries += try_setter(entry, recording, setter);
 }

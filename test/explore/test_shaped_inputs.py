@@ -37,7 +37,7 @@ def explore(path, calls, kernel="6.1", reproducers=None, **more):
 
 @pytest.mark.parametrize("kernel", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
 def test_each_fault_behind_a_structured_input_is_found(kernel):
-    result = explore(HERE / "shaped", 25_000, kernel).result
+    result = explore(HERE / "shaped", 60_000, kernel).result
     assert strays(result.findings) == marked(HERE / "shaped", "FAULT")
     assert {(each.kind, each.name) for each in result.exploration.interfaces} >= {
         ("netlink", "link of kind shaped"),
@@ -48,7 +48,7 @@ def test_each_fault_behind_a_structured_input_is_found(kernel):
 
 @pytest.mark.slow
 def test_each_has_a_reproducer_that_compiles_without_warnings(tmp_path):
-    explored = explore(HERE / "shaped", 25_000, reproducers=tmp_path)
+    explored = explore(HERE / "shaped", 60_000, reproducers=tmp_path)
     for finding in explored.result.findings:
         if finding.kind() == "out-of-bounds":
             source = explored.reproducers[Path(finding.reproducer)]
