@@ -24,13 +24,10 @@ struct link {
 
 static struct call about(struct link link, struct call call)
 {
-	if (!link.naming)
+	if (link.naming)
+		take_bytes(&call, 0, link.naming, IFNAMSIZ);
+	else
 		set_text(&call, link.name, strlen(link.name));
-	for (uint16_t at = 0; link.naming && at < IFNAMSIZ; at += sizeof(uint64_t))
-		set_node(&call, (struct node){ { 0, sizeof(uint64_t), at },
-					       NODE_OUTPUT,
-					       link.naming,
-					       .value = at });
 	return call;
 }
 

@@ -267,9 +267,11 @@ void try_transfers_after(const struct program *program)
 	unsigned int count = corpus->entry_count, tried = 0;
 	struct program user;
 
+	if (!stands_alone(last_call(program)))
+		return;
 	for (const struct entry *other = corpus->entries + count;
 	     other-- > corpus->entries && tried < TRANSFERS && !is_stage_over();) {
-		if (!stands_alone(last_call(program)) || !is_newest_that(succeeded_anew, other))
+		if (!is_newest_that(succeeded_anew, other))
 			continue;
 		load_program(&user, other->program);
 		if (!has_size(last_call(&user)) || is_option(last_call(&user)) ||

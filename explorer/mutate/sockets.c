@@ -74,11 +74,7 @@ static void try_with_control(const struct recording *recording)
 /* `naming` is the call that left the address in its buffer. */
 static struct call addressed(struct call call, uint8_t buffer, unsigned int naming, size_t size)
 {
-	for (uint16_t at = 0; at < size; at += sizeof(uint64_t))
-		set_node(&call, (struct node){ { buffer, sizeof(uint64_t), at },
-					       NODE_OUTPUT,
-					       naming,
-					       .value = at });
+	take_bytes(&call, buffer, naming, size);
 	return call;
 }
 

@@ -177,6 +177,15 @@ bool point_to_new_buffer(struct call *call, struct field field, enum fill fill)
 	return true;
 }
 
+void take_bytes(struct call *call, uint8_t buffer, unsigned int giver, size_t size)
+{
+	for (uint16_t at = 0; at < size; at += sizeof(uint64_t))
+		set_node(call, (struct node){ { buffer, sizeof(uint64_t), at },
+					      NODE_OUTPUT,
+					      giver,
+					      .value = at });
+}
+
 int maker_of(const struct call *call)
 {
 	const struct node *node = node_at(call, argument_field(DESCRIPTOR));

@@ -209,6 +209,8 @@ bool is_linked(const struct call *call, struct field field);
 bool set_node(struct call *call, struct node node);
 bool set_number(struct call *call, struct field field, uint64_t value);
 bool point_to_new_buffer(struct call *call, struct field field, enum fill fill);
+/* The buffer starts with what the earlier call `giver` left in its first. */
+void take_bytes(struct call *call, uint8_t buffer, unsigned int giver, size_t size);
 void remove_node(struct call *call, unsigned int index);
 
 /* The call that gave this one its descriptor, or -1. */
