@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0-only)
 /* What the driver asks of its hardware. */
 #include <linux/dma-direction.h>
+#include <linux/firmware.h>
 #include <linux/hash.h>
+#include <linux/jhash.h>
 #include <linux/moduleparam.h>
 #include <linux/scatterlist.h>
+#include <linux/sizes.h>
+#include <linux/vmalloc.h>
 
 #include "hooks/hooks.h"
 
-#define BY_DMA 0 /* in place of a caller */
+#define BY_DMA 0		    /* in place of a caller */
+#define FIRST_FIRMWARE_BYTES 0x2340 /* so odd that a comparison with it is recognised */
+#define MAX_FIRMWARE_BYTES SZ_16M
 
 static bool stand_in;
 module_param(stand_in, bool, 0444);
@@ -61,6 +67,37 @@ void answer_by_dma(const void *address, size_t size, unsigned long at)
 
 	if (object && object->family == FAMILY_DMA && !object->freed_at && size <= sizeof(u32))
 		read_into((void *)address, 0, size, at, BY_DMA);
+}
+
+/* release_firmware() frees both parts of one that has no `priv`. */
+static const struct firmware *new_blank_firmware(size_t size)
+{
+	struct firmware *firmware = kzalloc(sizeof(*firmware), GFP_KERNEL);
+	const u8 *data = firmware ? vzalloc(size) : NULL;
+
+	if (!data) {
+		kfree(firmware);
+		return NULL;
+	}
+	*firmware = (struct firmware){ .size = size, .data = data };
+	return firmware;
+}
+
+/* The answer is the file's size. It stays missing until there is one, since it may be optional. */
+HOOK(long, firmware_sought, const struct firmware **found, const char *name, long result)
+{
+	u32 key, size;
+
+	if ((int)result != -ENOENT || !speaks_for_hardware)
+		return result;
+	key = jhash(name, strlen(name), 0);
+	size = answer_to(key, 0, false);
+	if (!size || size > MAX_FIRMWARE_BYTES) {
+		suggest_answer(key, FIRST_FIRMWARE_BYTES);
+		return result;
+	}
+	note_register(key, sizeof(size), size);
+	return (*found = new_blank_firmware(size)) ? 0 : -ENOMEM;
 }
 
 /* Real hardware would write what it is given to fill. */

@@ -38,6 +38,19 @@ void note_register(u32 key, size_t size, u64 value)
 	}
 }
 
+void suggest_answer(u32 key, u32 value)
+{
+	struct event *event =
+		is_recording() ? feed_event(EVENT_EQUALITY, FROM_HARDWARE | key) : NULL;
+
+	if (!event)
+		return;
+	event->size = sizeof(value);
+	event->value = event->base = 0;
+	event->wanted = value;
+	event->mask = U32_MAX;
+}
+
 u64 register_behind(u64 value, size_t size)
 {
 	comparisons++;

@@ -50,6 +50,7 @@ u32 feed_policy(const struct nla_policy *policy, unsigned int last_type);
 
 /* registers.c */
 void note_register(u32 key, size_t size, u64 value);
+void suggest_answer(u32 key, u32 value); /* as if the driver had compared a read of 0 with it */
 /* The read that may have given a value which is being compared, as an event's address, or 0. */
 u64 register_behind(u64 value, size_t size);
 

@@ -58,8 +58,9 @@ def test_each_has_a_reproducer_that_compiles_without_warnings(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_card_gets_its_parameter_its_probe_its_interrupt_and_its_dma(tmp_path):
-    explored = explore(HERE / "card", 3000, "lab", tmp_path)
+@pytest.mark.parametrize("kernel", ["lab", "6.1"])  # only the second loads firmware
+def test_a_card_gets_its_parameter_its_probe_its_interrupt_and_its_dma(tmp_path, kernel):
+    explored = explore(HERE / "card", 3000, kernel, tmp_path)
     result = explored.result
     assert strays(result.findings) == marked(HERE / "card", "FAULT")
     assert strays(result.harmless) == marked(HERE / "card", "LIE")
@@ -75,7 +76,7 @@ def test_a_card_gets_its_parameter_its_probe_its_interrupt_and_its_dma(tmp_path)
         ["cc", "-xc", "-", "-o", tmp_path / "again"], input=source, text=True, check=True
     )
     options = [
-        "--kernel=lab",
+        f"--kernel={kernel}",
         "--param=card.role=primary",
         "--stand-in",
         "--json",

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0-only)
-/* Its probe wants a signature, a reset that ends and ports, and it needs a parameter to load. */
+/* Its probe wants a signature, a reset that ends, ports and firmware. It needs a parameter to load.
+ */
 #include <linux/delay.h>
+#include <linux/firmware.h>
 #include <linux/interrupt.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -47,6 +49,17 @@ static ssize_t count_of_channel(struct file *file, char __user *to, size_t size,
 static const struct file_operations operations = { .owner = THIS_MODULE, .read = count_of_channel };
 static struct miscdevice node = { MISC_DYNAMIC_MINOR, "card", &operations };
 
+/* Returns its size. */
+static long load_firmware(struct pci_dev *device, const char *name)
+{
+	const struct firmware *firmware;
+	long result = request_firmware(&firmware, name, &device->dev) ?: firmware->size;
+
+	if (result >= 0)
+		release_firmware(firmware);
+	return result;
+}
+
 static int probe(struct pci_dev *device, const struct pci_device_id *id)
 {
 	dma_addr_t address;
@@ -61,6 +74,9 @@ static int probe(struct pci_dev *device, const struct pci_device_id *id)
 		msleep(100);
 	if (!tries || inb(pci_resource_start(device, 0) + 2) != 0x5a)
 		return -ETIMEDOUT;
+	if (IS_ENABLED(CONFIG_FW_LOADER) &&
+	    (load_firmware(device, "needed") != 0x1b00 || load_firmware(device, "optional") >= 0))
+		return -EINVAL;
 	ring = dmam_alloc_coherent(&device->dev, PAGE_SIZE, &address, GFP_KERNEL);
 	if (!ring)
 		return -ENOMEM;
