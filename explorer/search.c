@@ -118,9 +118,10 @@ static void look_at_what_was_created(const struct entry *creator)
 	if (call->syscall == DO_MAP_DEVICE)
 		return probe_mapped_device(&program);
 	if (corpus->rescans < MAX_RESCANS &&
-	    (call->syscall == DO_AWAIT_WORKERS || set_mark(MARK_PROBED, creator->key))) {
-		corpus->rescans++;
+	    (call->syscall == DO_AWAIT_WORKERS || !has_mark(MARK_PROBED, creator->key))) {
 		probe_files_made_by(&program);
+		set_mark(MARK_PROBED, creator->key);
+		corpus->rescans++;
 	} else if (has_trait(call, TAKES_WORDS)) {
 		/* An option may have made the mount writable. */
 		probe_folder(&program, MOUNT_POINT);
@@ -130,8 +131,8 @@ static void look_at_what_was_created(const struct entry *creator)
 static void look_at_news(void)
 {
 	probe_registrations();
-	while (corpus->looked_at < corpus->entry_count && !must_stop()) {
-		const struct entry *entry = &corpus->entries[corpus->looked_at++];
+	for (; corpus->looked_at < corpus->entry_count && !must_stop(); corpus->looked_at++) {
+		const struct entry *entry = &corpus->entries[corpus->looked_at];
 
 		begin_stage();
 		if (entry->is_creator)

@@ -105,6 +105,7 @@ struct corpus {
 	struct stored reloading;  /* it unloads each of the driver's modules, and loads each */
 	struct stored configured; /* its last call has the parameters that were found */
 	struct stored link_maker; /* it makes a network device of the driver's own kind */
+	struct stored writable_mount;
 	struct stored growers[GROWERS]; /* programs that left the driver with more objects */
 	uint32_t grower_count, growers_run;
 	uint64_t store[STORE_BYTES / sizeof(uint64_t)];
@@ -168,7 +169,8 @@ bool has_every_line_run(void);
 /* A mark says one thing about a hash. */
 enum mark {
 	MARK_OLD_FILE,	   /* of a path: it was there before the driver */
-	MARK_PROBED,	   /* of a path */
+	MARK_PROBED,	   /* of a path: set last, so that the next guest goes on after a crash */
+	MARK_CHOSEN,	   /* of a path: it stands for many like it */
 	MARK_TAKES_IOCTLS, /* of a path */
 	MARK_COMMAND,	   /* of a netlink family and a command that it has */
 	MARK_ESTABLISHED,  /* of a key: it is in the corpus */

@@ -23,15 +23,26 @@ static struct call labelled(enum syscall syscall, uint64_t size)
 	return call;
 }
 
-/* Each builds on those before it. */
+/* Each builds on those before it. Once they have ended a guest, they go on without the culprit. */
 static void try_in_turn(const struct program *opening, const struct call *calls, unsigned int count)
 {
+	struct node descriptor = result_of(opening->count - 1);
 	struct program program;
 
 	copy_program(&program, opening);
 	for (unsigned int i = 0; i < count; i++)
-		add_call(&program, &calls[i], result_of(opening->count - 1));
-	attempt(&program);
+		add_call(&program, &calls[i], descriptor);
+	if (may_run(&program)) {
+		attempt(&program);
+		return;
+	}
+	program.count = opening->count;
+	for (unsigned int i = 0; i < count && add_call(&program, &calls[i], descriptor); i++) {
+		if (may_run(&program))
+			attempt(&program);
+		else
+			program.count--;
+	}
 }
 
 static void try_on_open_file(const struct program *opening)
@@ -139,19 +150,14 @@ static void try_names(const struct program *mounting, const char *folder)
 		{ DO_REMOVE, "dir" },
 	};
 	char name[CALL_TEXT], other[CALL_TEXT];
-	struct program program;
+	struct call calls[COUNT(steps)];
 
-	copy_program(&program, mounting);
 	for (unsigned int i = 0; i < COUNT(steps); i++) {
 		snprintf(name, sizeof(name), "%s/%s", folder, steps[i].name);
 		snprintf(other, sizeof(other), "%s/%s", folder, steps[i].other ?: "");
-
-		struct call call =
-			new_call_about(steps[i].syscall, name, steps[i].other ? other : NULL);
-
-		add_call_on_last(&program, &call);
+		calls[i] = new_call_about(steps[i].syscall, name, steps[i].other ? other : NULL);
 	}
-	attempt(&program);
+	try_in_turn(mounting, calls, COUNT(calls));
 }
 
 static void try_listing_mounts(const struct program *mounting)
@@ -183,9 +189,15 @@ void use_folder(const struct program *mounting, const char *folder)
 
 void probe_folder(const struct program *mounting, const char *folder)
 {
+	bool may_write = is_writable(mounting, folder);
+	uint64_t kind = mix(hash_of_text(folder), may_write);
+
+	if (may_write && mounting->count == 1 && !corpus->writable_mount.count)
+		corpus->writable_mount = store_program(mounting);
 	try_listing_mounts(mounting);
-	if (set_mark(MARK_PROBED, mix(hash_of_text(folder), is_writable(mounting, folder))))
+	if (!has_mark(MARK_PROBED, kind))
 		use_folder(mounting, folder);
+	set_mark(MARK_PROBED, kind);
 }
 
 static bool try_mounting(enum syscall syscall, const char *type, long flags)

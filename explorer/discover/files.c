@@ -212,10 +212,10 @@ static bool has_had_enough_like(const char *path)
 
 	replace_numbers_with_stars(strcpy(starred, path));
 	shape = mix(shape, hash_of_text(starred));
-	for (int i = 0; i < FILES_ALIKE; i++)
+	for (int i = 0; i < FILES_ALIKE && !has_mark(MARK_CHOSEN, hash_of_text(path)); i++)
 		if (set_mark(MARK_PROBED, mix(shape, i)))
-			return false;
-	return true;
+			set_mark(MARK_CHOSEN, hash_of_text(path));
+	return !has_mark(MARK_CHOSEN, hash_of_text(path));
 }
 
 static void probe_file(const struct program *maker, struct found *found)
@@ -225,10 +225,11 @@ static void probe_file(const struct program *maker, struct found *found)
 	if (!found->is_fleeting)
 		maker = &nothing;
 	if (fnmatch("/sys/*/net/*/ifindex", found->path, 0) == 0) {
-		if (set_mark(MARK_PROBED,
-			     mix(hash_of_text(found->path), INTERFACE_NETWORK_DEVICE)) &&
-		    !has_had_enough_like(found->path))
+		uint64_t device = mix(hash_of_text(found->path), INTERFACE_NETWORK_DEVICE);
+
+		if (!has_mark(MARK_PROBED, device) && !has_had_enough_like(found->path))
 			probe_network_device(maker, basename(dirname(found->path)));
+		set_mark(MARK_PROBED, device);
 		return;
 	}
 	if (maker->count)

@@ -14,7 +14,8 @@ enum {
 
 #define MOUNT_POINT "/tmp/explored"
 #define SERVED_MOUNTS "/sys/fs/fuse/connections"
-#define IMAGE_DISK "/dev/ram0"
+#define IMAGE_DISK "/dev/loop0"
+#define IMAGE_FILE "/smaplab/disk.img" /* behind it */
 
 enum task {
 	TASK_EXPLORE,

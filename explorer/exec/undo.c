@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "exec/image.h"
 #include "exec/library.h"
 #include "exec/machine.h"
 #include "exec/undo.h"
@@ -101,6 +102,7 @@ static void unmount(void)
 {
 	while (umount2(MOUNT_POINT, MNT_DETACH) == 0)
 		umount2(SERVED_MOUNTS, MNT_DETACH);
+	restore_image();
 }
 
 static void reap_servers(void)
@@ -111,8 +113,11 @@ static void reap_servers(void)
 
 void prepare_to_undo(const struct program *program)
 {
-	for (const struct call *call = program->calls; call <= last_call(program); call++)
+	for (const struct call *call = program->calls; call <= last_call(program); call++) {
+		if (call->syscall == DO_MOUNT)
+			save_image();
 		visit_tables(call, false);
+	}
 }
 
 void undo(const struct program *program)
@@ -139,6 +144,7 @@ static bool has_registered(enum registration_kind kind)
 
 void prepare_to_undo_anything(void)
 {
+	save_image();
 	if (has_registered(REGISTERED_MATCH) || has_registered(REGISTERED_TARGET) ||
 	    has_registered(REGISTERED_SET_OPTIONS))
 		visit_tables(NULL, false);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Makes programs longer: the first calls on a new descriptor, and calls that follow another. */
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -164,6 +165,21 @@ static void try_on_other_files(const struct program *program)
 	}
 }
 
+/* Some drivers write only if a mount option says so. */
+static void try_on_writable_mount(const struct program *program)
+{
+	struct program other;
+
+	load_program(&other, corpus->writable_mount);
+	if (!other.count || other.calls->syscall != program->calls->syscall)
+		return;
+	while (other.count < program->count) {
+		copy_call(&other.calls[other.count], &program->calls[other.count]);
+		other.count++;
+	}
+	attempt(&other);
+}
+
 /* Whatever a call has queued must be fetched, before a leak in it shows. */
 void try_next_calls(struct entry *entry, const struct recording *recording)
 {
@@ -178,6 +194,8 @@ void try_next_calls(struct entry *entry, const struct recording *recording)
 	try_ranges_of_arguments(recording);
 	if (recording->touched[0] || recording->result >= 0)
 		try_on_other_files(program);
+	if (recording->result == -EROFS)
+		try_on_writable_mount(program);
 	if (is_socket)
 		try_socket_sequels(recording);
 	if (!own || recording->result < 0)

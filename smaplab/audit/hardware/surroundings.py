@@ -8,7 +8,8 @@ from smaplab.audit.hardware.model import StandIn
 from smaplab.build.module_file import ModuleFile
 from smaplab.vm.model import HostFile
 
-_IMAGE = "/smaplab/disk"
+_BLOCKS = "/smaplab/disk"
+_IMAGE = "/smaplab/disk.img"  # the explorer puts it back after each mount
 _TABLES = ("filter", "mangle", "raw", "nat")
 _DISKS = StandIn(
     "",
@@ -16,6 +17,15 @@ _DISKS = StandIn(
     "two RAM disks, /dev/ram0 and /dev/ram1",
     needs=("BLK_DEV_RAM",),
     kernel_modules=(f"brd rd_nr=2 rd_size={disks.DISK_BYTES >> 10}",),
+    is_hardware=False,
+)
+_BLANK_IMAGE = StandIn(
+    "",
+    "image",
+    "a blank disk, /dev/loop0",
+    needs=("BLK_DEV_LOOP",),
+    kernel_modules=("loop",),
+    set_up=f"truncate -s {disks.DISK_BYTES} {_IMAGE} && losetup /dev/loop0 {_IMAGE}",
     is_hardware=False,
 )
 _LINKS = StandIn(
@@ -48,7 +58,8 @@ _HID_DRIVER = StandIn(
 )
 _BY_IMPORTS = {
     ("hid_add_device",): _HID_DRIVER,
-    ("dm_get_device", "blkdev_get_by_path", "bdev_file_open_by_path", "kill_block_super"): _DISKS,
+    ("dm_get_device", "blkdev_get_by_path", "bdev_file_open_by_path"): _DISKS,
+    ("kill_block_super",): _BLANK_IMAGE,
     (
         *("dev_add_pack", "netdev_rx_handler_register", "dev_get_by_name", "__dev_get_by_name"),
         *("dev_get_by_index", "__dev_get_by_index"),
@@ -65,12 +76,13 @@ _BY_IMPORTS = {
 def _formatted(module: ModuleFile) -> Iterator[StandIn]:
     types = [alias.removeprefix("fs-") for alias in module.aliases if alias.startswith("fs-")]
     for type_ in filter(disks.is_known, [module.name, *types]):
-        writing = f"dd if=$run of=/dev/ram0 bs={disks.BLOCK_BYTES} seek=$run 2>/dev/null || exit"
+        writing = f"dd if=$run of={_IMAGE} bs={disks.BLOCK_BYTES} seek=$run conv=notrunc"
+        filling = f"for run in *; do {writing} 2>/dev/null || exit; done"
         yield replace(
-            _DISKS,
-            description=f"an empty {type_} file system on /dev/ram0",
-            files=(HostFile(disks.blocks_of(type_), _IMAGE),),
-            set_up=f"cd {_IMAGE} && for run in *; do {writing}; done",
+            _BLANK_IMAGE,
+            description=f"an empty {type_} file system on /dev/loop0",
+            files=(HostFile(disks.blocks_of(type_), _BLOCKS),),
+            set_up=f"cd {_BLOCKS} && {filling} && {_BLANK_IMAGE.set_up}",
         )
         return
 

@@ -10,7 +10,7 @@
 		READ_ONCE(start[sizeof(bytes)]); \
 	})
 
-#define PARTS(X) X(device) X(family) X(firewall) X(mapper) X(modes) X(mount) X(socket)
+#define PARTS(X) X(device) X(disk) X(family) X(firewall) X(mapper) X(modes) X(mount) X(socket)
 #define DECLARE(part)           \
 	int start_##part(void); \
 	void stop_##part(void);

@@ -36,17 +36,28 @@ static netdev_tx_t take_packet(struct sk_buff *packet, struct net_device *dev)
 	return NETDEV_TX_OK;
 }
 
+int *unset_counter;
+
 static int private_ioctl(struct net_device *dev, struct ifreq *request, void __user *data,
 			 int command)
 {
+	if (command == SIOCDEVPRIVATE + 1)
+		return ++*unset_counter; /* FAULT crash */
 	if (command != SIOCDEVPRIVATE + 5)
 		return -EOPNOTSUPP;
 	return *(u8 *)data; /* FAULT direct-access */
 }
 
+/* No comparison leads here, so the device's first calls must go on after that crash. */
+static int change_mtu(struct net_device *dev, int mtu)
+{
+	return *unset_counter = mtu; /* FAULT crash */
+}
+
 static long create(struct file *file)
 {
 	static const struct net_device_ops operations = { .ndo_start_xmit = take_packet,
+							  .ndo_change_mtu = change_mtu,
 							  .ndo_siocdevprivate = private_ioctl };
 	static const struct proc_ops status = { .proc_read = read_status };
 	static unsigned int serial;
