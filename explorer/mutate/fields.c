@@ -54,36 +54,30 @@ static void try_fills(const struct recording *recording)
 	}
 }
 
-static void try_in_32_bits(const struct recording *recording)
+/* The kernel refuses vectors and pipes unless the driver takes an iterator, so each is tried once.
+ */
+static void try_other_forms(const struct recording *recording)
 {
-	static const uint8_t forms[] = { [DO_IOCTL] = DO_IOCTL_32,
-					 [DO_READ] = DO_READ_32,
-					 [DO_WRITE] = DO_WRITE_32,
-					 [DO_SET_OPTION] = DO_SET_OPTION_32,
-					 [DO_GET_OPTION] = DO_GET_OPTION_32 };
-	struct call call = *last_call(&recording->program);
+	static const uint8_t forms[][2] = {
+		{ DO_IOCTL, DO_IOCTL_32 },	     { DO_READ, DO_READ_32 },
+		{ DO_WRITE, DO_WRITE_32 },	     { DO_SET_OPTION, DO_SET_OPTION_32 },
+		{ DO_GET_OPTION, DO_GET_OPTION_32 }, { DO_READ, DO_READ_PARTS },
+		{ DO_READ, DO_SPLICE_OUT },	     { DO_WRITE, DO_WRITE_PARTS },
+		{ DO_WRITE, DO_SPLICE_IN },
+	};
+	const struct program *program = &recording->program;
+	uint64_t request = mix(last_key(program), recording->result >= 0);
+	struct call call;
 
-	if (call.syscall >= COUNT(forms) || !forms[call.syscall] ||
-	    !session->progress.has_32_bit_calls)
-		return;
-	call.syscall = forms[call.syscall];
-	try_last_call(recording, &call);
-}
-
-/* The kernel refuses these unless the driver takes an iterator. */
-static void try_in_parts(const struct recording *recording)
-{
-	struct call call = *last_call(&recording->program);
-	bool reads = call.syscall == DO_READ;
-
-	if ((!reads && call.syscall != DO_WRITE) ||
-	    !set_mark(MARK_TRIED, mix(mix(last_key(&recording->program), DO_READ_PARTS),
-				      recording->result >= 0)))
-		return;
-	call.syscall = reads ? DO_READ_PARTS : DO_WRITE_PARTS;
-	try_last_call(recording, &call);
-	call.syscall = reads ? DO_SPLICE_OUT : DO_SPLICE_IN;
-	try_last_call(recording, &call);
+	copy_call(&call, last_call(program));
+	for (unsigned int i = 0; i < COUNT(forms); i++) {
+		call.syscall = forms[i][1];
+		if (forms[i][0] == last_call(program)->syscall &&
+		    (has_trait(&call, IS_32_BIT)
+			     ? session->progress.has_32_bit_calls
+			     : set_mark(MARK_TRIED, mix(request, call.syscall))))
+			try_last_call(recording, &call);
+	}
 }
 
 void try_fields(struct entry *entry, const struct recording *recording)
@@ -106,7 +100,6 @@ void try_fields(struct entry *entry, const struct recording *recording)
 			try_each(recording, field, first_numbers, COUNT(first_numbers));
 	}
 	try_fills(recording);
-	try_in_32_bits(recording);
-	try_in_parts(recording);
+	try_other_forms(recording);
 	try_formats(recording);
 }
