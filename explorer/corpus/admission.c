@@ -12,7 +12,7 @@
 
 /* What one call reached that no call had before. */
 struct news {
-	bool is_any;
+	bool is_any, is_first_success;
 	uint32_t block; /* as a feature, plus 1 */
 };
 
@@ -60,7 +60,7 @@ static void gather_news_from_result(struct news *news, const struct program *pro
 	uint64_t feature = mix(about, result < 0 ? result : 0) % FEATURES;
 
 	if (is_new(&corpus->seen[feature], 1))
-		*news = (struct news){ true, feature + 1 };
+		*news = (struct news){ .is_any = true, .block = feature + 1 };
 }
 
 /* The first success of a request may run no new block, yet it is what later calls can build on. */
@@ -208,15 +208,20 @@ static void admit_news(const struct program *program, const struct execution *ex
 			gather_news_from_result(&news[i], program, i, outcome->result);
 		if (i == last)
 			gather_news(&news[i], execution, program->count, key, next_entry);
-		news[i].is_any |= is_first_success(&program->calls[i], key, outcome);
+		news[i].is_first_success = is_first_success(&program->calls[i], key, outcome);
+		news[i].is_any |= news[i].is_first_success;
 		/* The worker may have begun during the call before, and its files come later. */
 		news[i].is_any |= program->calls[i].syscall == DO_AWAIT_WORKERS &&
 				  execution->creations && i && news[i - 1].block;
 		next_entry += news[i].is_any;
 	}
-	for (unsigned int i = 0; i <= last; i++)
-		if (news[i].is_any)
-			entry = admit_up_to(program, i, execution, news[i].block);
+	for (unsigned int i = 0; i <= last; i++) {
+		if (!news[i].is_any)
+			continue;
+		entry = admit_up_to(program, i, execution, news[i].block);
+		if (entry && entry->stages && news[i].is_first_success)
+			entry->stages |= 1 << STAGE_NEXT_CALLS | 1 << STAGE_EFFECTS;
+	}
 	/* A set-up that works brings files, and new options may bring others. */
 	if (entry && (execution->creations ||
 		      (has_trait(last_call(program), SETS_UP) &&

@@ -84,8 +84,9 @@ void supply_descriptors(const struct recording *recording, struct field field,
 {
 	const struct call *call = last_call(&recording->program);
 
-	/* Each kind has been tried there. */
-	if (field.buffer != ARGUMENTS && is_linked(call, field))
+	/* Each kind has been tried there, unless another call's output names one by chance. */
+	if (field.buffer != ARGUMENTS && is_linked(call, field) &&
+	    (node_at(call, field)->kind != NODE_OUTPUT || recording->result >= 0))
 		return;
 	if (kind == DESCRIPTOR_LINK)
 		supply_links(recording, field);

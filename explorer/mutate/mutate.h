@@ -133,7 +133,7 @@ bool mend(struct entry *entry, struct recording *recording);
 
 /* sockets.c */
 void try_on_socket(const struct program *program, struct node descriptor, uint64_t family);
-void try_socket_sequels(const struct recording *recording);
+void try_socket_sequels(const struct entry *entry, const struct recording *recording);
 
 /* wanted_state.c */
 /* Into the field numbered `choice`, of those in the setter's call. False if there is none. */

@@ -197,7 +197,7 @@ void try_next_calls(struct entry *entry, const struct recording *recording)
 	if (recording->result == -EROFS)
 		try_on_writable_mount(program);
 	if (is_socket)
-		try_socket_sequels(recording);
+		try_socket_sequels(entry, recording);
 	if (!own || recording->result < 0)
 		return;
 	try_call(program, *own, new_call(is_socket ? DO_RECEIVE : DO_READ, PAGE, 0, 0));

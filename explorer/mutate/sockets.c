@@ -111,13 +111,45 @@ static void try_peer(const struct recording *recording)
 	attempt(&program);
 }
 
-void try_socket_sequels(const struct recording *recording)
+static bool has_bound(const struct entry *entry)
+{
+	struct program program;
+
+	load_program(&program, entry->program);
+	return entry->has_succeeded && last_call(&program)->syscall == DO_BIND;
+}
+
+/* The peer's guesses seldom make a message that the driver takes, as this one is known to be. */
+static void try_with_listener(const struct entry *sender, const struct program *sending)
+{
+	struct program program, binding;
+
+	for_each_entry(entry) {
+		if (entry->target != sender->target || !is_newest_that(has_bound, entry))
+			continue;
+		/* It gets the sender's options, which may decide what it receives. */
+		copy_program(&program, sending);
+		program.count--;
+		load_program(&binding, entry->program);
+		if (!append_program(&program, &binding, true))
+			continue;
+
+		unsigned int listener = maker_of(last_call(&program));
+
+		if (append_program(&program, sending, false))
+			try_call(&program, result_of(listener), new_call(DO_RECEIVE, PAGE, 0, 0));
+	}
+}
+
+void try_socket_sequels(const struct entry *entry, const struct recording *recording)
 {
 	const struct program *program = &recording->program;
 	const struct call *call = last_call(program);
 
 	if (call->syscall == DO_SEND)
 		try_with_control(recording);
+	if (call->syscall == DO_SEND && recording->result > 0 && !is_message(call))
+		try_with_listener(entry, program);
 	if (call->syscall == DO_BIND && recording->result >= 0 &&
 	    program->calls[maker_of(call)].syscall == DO_SOCKET &&
 	    program->count <= PROGRAM_CALLS / 2)
