@@ -58,10 +58,10 @@ class Bench:
         return explored
 
     def explore_as_given(
-        self, folder: Path, seed: int, seconds: float, set_up: tuple[str, ...] = ()
+        self, folder: Path, seed: int, seconds: float, set_up: tuple[str, ...] = (), jobs: int = 1
     ) -> Explored:
         """With the default stand-ins, and whatever comes of it."""
-        plan = Campaign(seconds, seed, reproducer_folder=None)
+        plan = Campaign(seconds, seed, reproducer_folder=None, jobs=jobs)
         return run.run(
             replace(self._request(folder), exploring=plan, command=set_up, stand_ins=None)
         )

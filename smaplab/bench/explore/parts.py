@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from smaplab.bench.explore import faults, probing, safety, scanning, sites, speed, waiting
+from smaplab.bench.explore import faults, jobs, probing, safety, scanning, sites, speed, waiting
 from smaplab.bench.explore.bench import Bench
 from smaplab.host import progress
 from smaplab.measure import document
@@ -17,6 +17,7 @@ PARTS: dict[str, tuple[Callable[[Bench], None], list[Table]]] = {
     "trinity": (sites.run_trinity, sites.TABLES),
     "speed": (speed.run, speed.TABLES),
     "checks": (speed.run_real, speed.REAL_TABLES),
+    "jobs": (jobs.run, jobs.TABLES),
     "probe": (probing.run, probing.TABLES),
     "waiting": (waiting.run, waiting.TABLES),
     "memory": (speed.run_long, speed.MEMORY_TABLES),

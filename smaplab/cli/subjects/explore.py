@@ -12,7 +12,7 @@ from smaplab.vm import accelerator
 # Named here too, so that --help need not import them.
 PARTS = (
     *("faults", "safety", "sites", "trinity", "speed"),
-    *("checks", "probe", "waiting", "memory", "scan"),
+    *("checks", "jobs", "probe", "waiting", "memory", "scan"),
 )
 
 
