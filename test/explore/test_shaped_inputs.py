@@ -105,7 +105,6 @@ def test_a_file_system_is_mounted_and_used(tmp_path):
     [
         ("uhid", 25_000, {"= UHID_START;", "= UHID_GET_REPORT;", "= UHID_SET_REPORT;"}),
         ("vhost_net", 12_000, {"->sendmsg(", "->recvmsg(", "= vhost_net_build_xdp("}),
-        ("can-raw", 30_000, {"= memcpy_to_msg("}),
         ("fuse", 6000, {"return fuse_notify_store(", "writeback_cache = 1", "FUSE_GETLK"}),
         ("tun", 10_000, {"fasync_helper(", "netif_receive_skb(", "if (tun_queue_resize("}),
     ],

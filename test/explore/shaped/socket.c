@@ -6,10 +6,11 @@
 
 #define FAMILY 19
 #define CHOSEN_PORT 0x5ad1
+#define BROADCAST_BYTES 61
 
 static struct proto protocol = { .name = "SHAPED", .obj_size = sizeof(struct sock) };
 static struct socket *bound;
-static bool has_message;
+static bool has_message, has_broadcast;
 
 static int bind(struct socket *socket, struct sockaddr *name, int size)
 {
@@ -39,6 +40,8 @@ static int send(struct socket *socket, struct msghdr *message, size_t size)
 		    control->cmsg_len == CMSG_LEN(12))
 			return STRAY(); /* FAULT out-of-bounds */
 	}
+	if (size == BROADCAST_BYTES)
+		WRITE_ONCE(has_broadcast, bound && bound != socket);
 	has_message |= bound && bound != socket && message->msg_namelen == sizeof(*to) &&
 		       (u32)to->sin_port * to->sin_port == CHOSEN_PORT * CHOSEN_PORT;
 	return size;
@@ -46,6 +49,8 @@ static int send(struct socket *socket, struct msghdr *message, size_t size)
 
 static int receive(struct socket *socket, struct msghdr *message, size_t size, int flags)
 {
+	if (socket == bound && has_broadcast)
+		return STRAY(); /* FAULT out-of-bounds */
 	return socket == bound && has_message ? STRAY() : -EAGAIN; /* FAULT out-of-bounds */
 }
 
@@ -53,7 +58,7 @@ static int release(struct socket *socket)
 {
 	if (socket == bound)
 		bound = NULL;
-	has_message = false;
+	has_message = has_broadcast = false;
 	if (!socket->sk)
 		return 0;
 	sock_orphan(socket->sk);
