@@ -55,10 +55,17 @@ static int on_oops(struct notifier_block *block, unsigned long event, void *data
 	return NOTIFY_DONE;
 }
 
-/* As by the stack protector, which makes no oops first. */
-static int on_panic(struct notifier_block *block, unsigned long event, void *data)
+/* The stack is then of whoever happened to want the last page. */
+static bool is_out_of_memory(const char *reason)
 {
-	if (atomic_inc_return(&crashes) == 1)
+	return strstarts(reason, "System is deadlocked on memory") ||
+	       strstarts(reason, "Out of memory");
+}
+
+/* As by the stack protector, which makes no oops first. */
+static int on_panic(struct notifier_block *block, unsigned long event, void *reason)
+{
+	if (atomic_inc_return(&crashes) == 1 && !is_out_of_memory(reason))
 		record_crash(NULL, last_step());
 	return NOTIFY_DONE;
 }

@@ -113,7 +113,7 @@ def test_interfaces_that_last_only_while_a_descriptor_is_open(tmp_path, kernel):
 
 
 WAITING = ["wait_event(*"]
-FREEZING = ["stop_machine*", "while*", "cpu_relax*", "return 0;"]
+FREEZING = ["stop_machine*", "while*", "cpu_relax*", "return 0;", "panic(*"]
 
 
 def test_a_crash_is_a_finding_and_exploring_goes_on_around_it(tmp_path):
@@ -134,6 +134,14 @@ def test_a_call_that_never_returns_is_a_finding(tmp_path, how):
     assert faults(HERE / "crashing") < found(result)
     (hang,) = (each for each in result["findings"] if each["kind"] == "hang")
     assert ("wait_event" if how == "hangs" else "while") in hang["source"][2]["text"]
+
+
+@pytest.mark.slow
+def test_a_panic_for_want_of_memory_is_a_note_and_no_crash(tmp_path):
+    options = ["--kernel", "lab", "--param", "starves=1", "--explore", "10"]
+    result, text = explore(tmp_path, HERE / "crashing", *options, status=1)
+    assert found(result) == faults(HERE / "crashing")
+    assert "The guest ran out of memory" in text
 
 
 @pytest.fixture(scope="module")

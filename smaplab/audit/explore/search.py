@@ -1,5 +1,6 @@
 """Explores until the time is up, in as many guests as that takes."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -24,6 +25,7 @@ from smaplab.wording import duration, plural
 _LEAST_TO_FINISH, _MOST_TO_FINISH = 5, 20  # seconds
 _LEAKS_UNSEEN = "Some calls ran only in guests that were lost, so their leaks were not seen."
 CUT_SHORT = "it was cut short"
+_MEMORY_PANIC = re.compile(r"not syncing: (System is deadlocked on memory|Out of memory)")
 _ALL_HAS_RUN = "every line had run, and nothing new came"
 ENDINGS_FOR_ALL = (CUT_SHORT, _ALL_HAS_RUN)  # where one job ends so, the others need not go on
 _SOCKET_IMPORTS = ("sock_", "sk_", "proto_", "_proto", "skb")
@@ -86,10 +88,10 @@ def _why_lost(outcome: Outcome, state: State) -> str | None:
     """Where no finding says why a guest ended, a sentence that does."""
     program = state.unfinished_program
     call = describe_call(program) if program else "a call"
+    if state.progress.ending == Ending.OUT_OF_MEMORY or _MEMORY_PANIC.search(outcome.explanation):
+        return "The guest ran out of memory, which the driver may have leaked."
     if outcome.ending == model.Ending.CRASHED:
         return f"The guest stopped during {call}, and left no stack: see {outcome.console_log}."
-    if state.progress.ending == Ending.OUT_OF_MEMORY:
-        return "The guest ran out of memory, which the driver may have leaked."
     if outcome.ending == model.Ending.EXITED and outcome.leftovers == Leftovers():
         return None  # it was only slow, and has ended since
     stuck = "".join(f" It was {task}." for task in outcome.leftovers.tasks[:1])

@@ -10,9 +10,10 @@
 static DECLARE_WAIT_QUEUE_HEAD(never_woken);
 int *unset_counter;
 
-static bool hangs, freezes;
+static bool hangs, freezes, starves;
 module_param(hangs, bool, 0);
 module_param(freezes, bool, 0);
+module_param(starves, bool, 0);
 
 static int spin(void *unused)
 {
@@ -40,6 +41,8 @@ static long crashing_ioctl(struct file *file, unsigned int command, unsigned lon
 		wait_event(never_woken, false);
 	if (request[0] == 0xdead0002 && freezes)
 		stop_machine(spin, NULL, NULL);
+	if (request[0] == 0xdead0002 && starves)
+		panic("System is deadlocked on memory\n"); /* as the OOM killer says */
 	if (request[0] == 0xdead0003 && request[1] == 77)
 		return *(u32 *)argument; /* FAULT direct-access */
 	return 0;
