@@ -30,6 +30,7 @@
 #define TICKS_OF_PATIENCE 20
 #define TICKS_TO_KILL 400
 #define TICKS_TO_GIVE_UP 600
+#define MAX_REPEATED_DEATHS 3
 #define MIN_FREE_KIB (48 << 10)
 
 static void map_state(void)
@@ -128,6 +129,24 @@ static unsigned int ticks_to_interrupt(void)
 	return is_setting_up() ? TICKS_TO_KILL : TICKS_TO_INTERRUPT_RUNNING;
 }
 
+/*
+ * In a call, the driver or this process has killed it. Elsewhere a driver's signal may have, or the
+ * want of memory, but a death that comes again with nothing learnt is a bug of its own.
+ */
+static void judge_death(int status)
+{
+	static unsigned int repeats, entries;
+
+	if (is_in_call())
+		return;
+	if (!WIFSIGNALED(status))
+		errx(1, "the worker failed with status %d", WEXITSTATUS(status));
+	repeats = WTERMSIG(status) == SIGSEGV && entries == corpus->entry_count ? repeats + 1 : 0;
+	entries = corpus->entry_count;
+	if (repeats == MAX_REPEATED_DEATHS)
+		errx(1, "the worker crashed again and again");
+}
+
 static void supervise(void)
 {
 	volatile struct progress *progress = &session->progress;
@@ -143,10 +162,7 @@ static void supervise(void)
 		if (waitpid(worker, &status, WNOHANG) == worker) {
 			if (must_stop())
 				return;
-			/* In a call, the driver or this process has killed it. Elsewhere it has a
-			 * bug. */
-			if (!is_in_call() && !WIFSIGNALED(status))
-				errx(1, "the worker failed with status %d", WEXITSTATUS(status));
+			judge_death(status);
 			worker = start_worker();
 			ticks = 0;
 		}

@@ -144,7 +144,7 @@ static inline int mount_served(const char *type, const char *more_options, unsig
 	server_choices()[2] = error;
 	serve(served, reply_to_fuse);
 	keep_as_far_end(served, served);
-	mount("", SERVED_MOUNTS, "fusectl", 0, "");
+	mount("fusectl", SERVED_MOUNTS, "fusectl", 0, "");
 	/* The lowest free number is the one that `served` had. */
 	return open(MOUNT_POINT, O_RDONLY);
 }

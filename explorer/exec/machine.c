@@ -168,8 +168,9 @@ void visit_everything(visitor *visit)
 	for (unsigned int i = 0; i < COUNT(roots); i++)
 		walk(roots[i], 0, visit);
 	visit_majors(visit);
+	/* The line of a mount with an empty source has its folder first. */
 	for (struct mntent *mount; mounts && (mount = getmntent(mounts));)
-		visit(mount->mnt_dir, DT_DIR);
+		visit(*mount->mnt_dir == '/' ? mount->mnt_dir : mount->mnt_fsname, DT_DIR);
 	if (mounts)
 		endmntent(mounts);
 }

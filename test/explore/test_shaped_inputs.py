@@ -111,6 +111,7 @@ def test_a_file_system_is_mounted_and_used(tmp_path):
 )
 def test_lines_that_need_a_counterpart_run(module, calls, texts):
     result = explore(in_tree.folder(module, stock.get("6.1")), calls).result
+    assert not result.is_cut_short
     ran = [file.text.split("\n")[line - 1] for file in result.shaded_files for line in file.ran]
     assert {text for text in texts if not any(text in line for line in ran)} == set()
 
