@@ -24,7 +24,7 @@ def run(bench: Bench) -> None:
         result = bench.explore_as_given(folder, seed, _SECONDS, jobs=jobs).result
         if not (summary := result.exploration) or result.is_cut_short:
             raise SmaplabError(f"exploring {name} failed: see {result.console_log}")
-        lines = sum(len(file.ran) for file in result.shaded_files)
+        lines = sum(len(file.ran) for file in result.shaded_files or ())
         variant = plural(jobs, "job")
         bench.samples.add(
             [
