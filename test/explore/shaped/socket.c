@@ -50,7 +50,7 @@ static int send(struct socket *socket, struct msghdr *message, size_t size)
 static int receive(struct socket *socket, struct msghdr *message, size_t size, int flags)
 {
 	if (socket == bound && has_broadcast)
-		return STRAY(); /* FAULT out-of-bounds */
+		return STRAY();					   /* FAULT out-of-bounds */
 	return socket == bound && has_message ? STRAY() : -EAGAIN; /* FAULT out-of-bounds */
 }
 
