@@ -27,6 +27,7 @@ void probe_tables(const struct registration *options); /* if they are those of i
 /* netlink.c */
 void probe_netlink(const struct registration *unit);
 void probe_generic_netlink(const struct registration *family);
+void probe_netfilter_netlink(const struct registration *subsystem);
 void probe_link(const struct registration *link);
 struct call new_link_message(uint16_t type, uint16_t flags, const char *name);
 
@@ -41,6 +42,7 @@ void probe_registrations(void);
 
 /* sockets.c */
 void probe_sockets(void);
+void probe_tcp_plug_in(const struct registration *plug_in);
 void probe_options(const struct registration *range, enum syscall syscall);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* The first messages to a netlink unit, a generic family or a kind of link. */
+/* The first messages to a netlink unit, a family or a kind of link. */
 #include <linux/if_link.h>
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <string.h>
@@ -60,6 +61,29 @@ void probe_generic_netlink(const struct registration *family)
 	     command++) {
 		probe_generic_command(family, command, 0);
 		probe_generic_command(family, command, NLM_F_DUMP);
+	}
+}
+
+static void probe_netfilter_command(uint16_t type, uint16_t flags)
+{
+	struct call message = new_message(type, flags, sizeof(struct nfgenmsg));
+	struct recording recording;
+
+	set_number(&message, (struct field){ 0, 1, NLMSG_HDRLEN }, AF_INET);
+	start_program(&recording.program,
+		      new_call(DO_SOCKET, AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER));
+	add_call(&recording.program, &message, FIRST_RESULT);
+	begin_stage();
+	if (keep_filled(&recording))
+		set_mark(MARK_COMMAND, mix(NFNL_SUBSYS_ID(type), purpose_of_message(&message)));
+}
+
+void probe_netfilter_netlink(const struct registration *subsystem)
+{
+	list_interface(INTERFACE_NETLINK, "netfilter subsystem %s", subsystem->name);
+	for (unsigned int command = 0; command < subsystem->numbers[1]; command++) {
+		probe_netfilter_command(subsystem->numbers[0] << 8 | command, NLM_F_CREATE);
+		probe_netfilter_command(subsystem->numbers[0] << 8 | command, NLM_F_DUMP);
 	}
 }
 

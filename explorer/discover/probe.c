@@ -9,8 +9,8 @@
 
 #define OF_NO_READ 1
 
-/* Which BARs are of I/O ports. */
-static const uint32_t port_masks[] = { 0, 0x01, 0x3f, 0x02, 0x03, 0x10, 0x04 };
+/* As probe_device() takes them. A stand-in ignores one that it does not have. */
+static const uint32_t layouts[] = { 0, 0x01, 0x3f, 0x02, 0x03, 0x10, 0x04 };
 
 static struct execution best;
 
@@ -20,7 +20,7 @@ static const struct outcome *probing_in(const struct execution *execution)
 }
 
 /* `added` is the one answer that is new, or 0. */
-static bool run_probe(uint32_t ports, enum syscall syscall, uint64_t added,
+static bool run_probe(uint32_t layout, enum syscall syscall, uint64_t added,
 		      struct execution *execution)
 {
 	const struct hardware *hardware = &session->hardware;
@@ -32,7 +32,7 @@ static bool run_probe(uint32_t ports, enum syscall syscall, uint64_t added,
 	set_data(&call, &added, added ? sizeof(added) : 0);
 	add_call_on_last(&program, &call);
 	call = new_call_about(DO_PROBE, session->settings.stand_in, NULL);
-	call.arguments[1] = ports;
+	call.arguments[1] = layout;
 	add_call_on_last(&program, &call);
 	if (!may_run(&program))
 		return false;
@@ -72,20 +72,20 @@ static void keep_answer(uint64_t added)
 	hardware->answer_count += at == hardware->answer_count;
 }
 
-static bool try_probe(uint32_t ports, enum syscall syscall, uint64_t added)
+static bool try_probe(uint32_t layout, enum syscall syscall, uint64_t added)
 {
 	static struct execution execution;
 	struct hardware *hardware = &session->hardware;
 
-	if (!set_mark(MARK_TRIED, mix(mix(probing_in(&best)->path, ports), added)) ||
-	    !run_probe(ports, syscall, added, &execution) || !is_further(&execution))
+	if (!set_mark(MARK_TRIED, mix(mix(probing_in(&best)->path, layout), added)) ||
+	    !run_probe(layout, syscall, added, &execution) || !is_further(&execution))
 		return false;
 	/* The driver takes those ports for memory. */
-	if (ports != hardware->ports && execution.finding_count)
+	if (layout != hardware->layout && execution.finding_count)
 		return false;
 	if (added != OF_NO_READ)
 		keep_answer(added);
-	hardware->ports = ports;
+	hardware->layout = layout;
 	hardware->is_taken = probing_in(&execution)->result == 0;
 	best = execution;
 	return true;
@@ -103,12 +103,13 @@ static bool advance(void)
 
 			for (unsigned int i = 0;
 			     (event->kind == EVENT_REGISTER) == guesses && i < count; i++)
-				if (try_probe(session->hardware.ports, guesses ? DO_LIE : DO_ANSWER,
+				if (try_probe(session->hardware.layout,
+					      guesses ? DO_LIE : DO_ANSWER,
 					      event->address << 32 | values[i]))
 					return true;
 		}
-		for (unsigned int i = 0; !guesses && i < COUNT(port_masks); i++)
-			if (try_probe(port_masks[i], DO_LIE, OF_NO_READ))
+		for (unsigned int i = 0; !guesses && i < COUNT(layouts); i++)
+			if (try_probe(layouts[i], DO_LIE, OF_NO_READ))
 				return true;
 	}
 	return false;
@@ -123,7 +124,7 @@ void get_past_probe(void)
 		return;
 	hardware->is_taken =
 		is_there(strcat(strcpy(driver, session->settings.stand_in), "/driver"));
-	if (!hardware->is_taken && run_probe(hardware->ports, DO_ANSWER, 0, &best)) {
+	if (!hardware->is_taken && run_probe(hardware->layout, DO_ANSWER, 0, &best)) {
 		has_new_block(&best);
 		hardware->is_taken = probing_in(&best)->result == 0;
 	}

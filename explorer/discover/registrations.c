@@ -16,6 +16,7 @@ static void probe_line_discipline(const struct registration *discipline)
 	start_program(&program, new_open("/dev/ptmx", O_RDWR | O_NONBLOCK));
 	add_call(&program, &choosing, FIRST_RESULT);
 	try_first_calls(&program, FIRST_RESULT);
+	try_from_far_ends(&program);
 }
 
 static void probe_registration(const struct registration *each)
@@ -25,6 +26,10 @@ static void probe_registration(const struct registration *each)
 		return probe_netlink(each);
 	case REGISTERED_GENERIC_NETLINK:
 		return probe_generic_netlink(each);
+	case REGISTERED_NETFILTER_NETLINK:
+		return probe_netfilter_netlink(each);
+	case REGISTERED_TCP_PLUG_IN:
+		return probe_tcp_plug_in(each);
 	case REGISTERED_SET_OPTIONS:
 		probe_tables(each);
 		return probe_options(each, DO_SET_OPTION);

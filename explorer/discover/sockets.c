@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Socket families, and netfilter's socket options. */
+/* Socket families, netfilter's socket options and TCP's plug-ins. */
 #include <errno.h>
 #include <netinet/in.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "discover/discover.h"
@@ -57,6 +58,19 @@ void probe_options(const struct registration *range, enum syscall syscall)
 		call.fills[0] = FILL_POINTERS;
 		try_call(&program, FIRST_RESULT, call);
 	}
+}
+
+void probe_tcp_plug_in(const struct registration *plug_in)
+{
+	struct call choosing = new_call(DO_SET_OPTION, 0, IPPROTO_TCP, plug_in->numbers[0]);
+	struct program program;
+
+	list_interface(INTERFACE_SOCKET, "TCP with %s", plug_in->name);
+	set_data(&choosing, plug_in->name, strlen(plug_in->name));
+	start_program(&program, new_call(DO_MAKE_PAIR, AF_INET, SOCK_STREAM, 0));
+	add_call(&program, &choosing, FIRST_RESULT);
+	try_first_calls(&program, FIRST_RESULT);
+	try_from_far_ends(&program);
 }
 
 void probe_sockets(void)

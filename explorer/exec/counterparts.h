@@ -41,26 +41,33 @@ static inline int new_pair(int family, int type)
 	return ends[0];
 }
 
-/* A process answers each request on `served`, until we close our descriptors. */
-static inline void serve(int served, int (*reply)(int served, char *request, long size))
+/* True in a new process, which has `served` as descriptor 0, and a pipe that ends with ours as 1.
+ */
+static inline int fork_server(int served)
 {
-	static char request[1 << 18];
 	int lifeline[2];
 
 	if (pipe(lifeline) == 0 && fork() == 0) {
-		struct pollfd ends[] = { { dup2(served, 0), POLLIN, 0 },
-					 { dup2(lifeline[0], 1), POLLIN, 0 } };
-		long size;
-
+		dup2(served, 0);
+		dup2(lifeline[0], 1);
 		close_range(2, ~0U, 0);
-		while (poll(ends, 2, -1) > 0 && !ends[1].revents &&
-		       (size = read(0, request, sizeof(request))) > 0)
-			reply(0, request, size);
-		_exit(0);
+		return 1;
 	}
 	fcntl(lifeline[1], F_DUPFD, far_end(64));
 	close(lifeline[0]);
 	close(lifeline[1]);
+	return 0;
+}
+
+/* In a server, which ends here once the program has closed its descriptors. */
+static inline long await_request(char *request, size_t room)
+{
+	struct pollfd ends[] = { { 0, POLLIN, 0 }, { 1, POLLIN, 0 } };
+	long size = poll(ends, 2, -1) > 0 && !ends[1].revents ? read(0, request, room) : 0;
+
+	if (size <= 0)
+		_exit(0);
+	return size;
 }
 
 /* As a network block device full of zeros. Anything else is sent back. */
@@ -92,9 +99,11 @@ static inline int reply_on_socket(int served, char *bytes, long size)
 
 static inline int new_served_socket(void)
 {
+	static char request[1 << 18];
 	int fd = new_pair(AF_UNIX, SOCK_STREAM);
 
-	serve(far_end(fd), reply_on_socket);
+	for (int is_server = fork_server(far_end(fd)); is_server;)
+		reply_on_socket(0, request, await_request(request, sizeof(request)));
 	close(far_end(fd));
 	return fd;
 }

@@ -9,14 +9,6 @@ static inline struct fuse_attr attributes_of(unsigned long node)
 	return (struct fuse_attr){ .ino = node, .size = 16384, .mode = type | 0777, .nlink = 1 };
 }
 
-/* The features that it offers, the flags of an open file, and an error for all that it may lack. */
-static inline unsigned int *server_choices(void)
-{
-	static unsigned int choices[3];
-
-	return choices;
-}
-
 /* One file. Returns the length. */
 static inline unsigned int list_folder(char *to, int with_attributes)
 {
@@ -30,7 +22,8 @@ static inline unsigned int list_folder(char *to, int with_attributes)
 }
 
 /* As a file system in which whatever is asked for is there, unless its name ends in "new". */
-static inline int reply_to_fuse(int served, char *request, long size)
+static inline int reply_to_fuse(int served, char *request, unsigned int features,
+				unsigned int open_flags, unsigned int lacking)
 {
 	static struct {
 		struct fuse_out_header header;
@@ -56,7 +49,7 @@ static inline int reply_to_fuse(int served, char *request, long size)
 		return 0;
 	case FUSE_INIT:
 		out.start = (struct fuse_init_out){ 7, 31, 65536, .max_write = 65536 };
-		out.start.flags = ((struct fuse_init_in *)body)->flags & server_choices()[0];
+		out.start.flags = ((struct fuse_init_in *)body)->flags & features;
 		out.start.max_background = out.start.max_pages = out.start.flags ? 16 : 0;
 		length = sizeof(out.start);
 		break;
@@ -82,7 +75,7 @@ static inline int reply_to_fuse(int served, char *request, long size)
 		break;
 	case FUSE_OPEN:
 	case FUSE_OPENDIR:
-		out.opened.open_flags = server_choices()[1];
+		out.opened.open_flags = open_flags;
 		length = sizeof(out.opened);
 		break;
 	case FUSE_READDIR:
@@ -120,7 +113,7 @@ static inline int reply_to_fuse(int served, char *request, long size)
 		length = 8;
 		/* fall through */
 	default:
-		error = server_choices()[2];
+		error = lacking;
 	}
 	out.header.len = sizeof(out.header) + (error ? 0 : length);
 	out.header.error = -error;
@@ -128,9 +121,11 @@ static inline int reply_to_fuse(int served, char *request, long size)
 	return write(served, &out, out.header.len);
 }
 
+/* The server offers `features`, and gives the error `lacking` for each request that it may lack. */
 static inline int mount_served(const char *type, const char *more_options, unsigned int features,
-			       unsigned int open_flags, unsigned int error)
+			       unsigned int open_flags, unsigned int lacking)
 {
+	static char request[1 << 18];
 	int served = open("/dev/fuse", O_RDWR);
 	char options[512];
 
@@ -139,10 +134,10 @@ static inline int mount_served(const char *type, const char *more_options, unsig
 	mkdir(MOUNT_POINT, 0700);
 	if (mount(IMAGE_DISK, MOUNT_POINT, type, 0, options))
 		return close(served), -1;
-	server_choices()[0] = features;
-	server_choices()[1] = open_flags;
-	server_choices()[2] = error;
-	serve(served, reply_to_fuse);
+	for (int is_server = fork_server(served); is_server;) {
+		await_request(request, sizeof(request));
+		reply_to_fuse(0, request, features, open_flags, lacking);
+	}
 	keep_as_far_end(served, served);
 	mount("fusectl", SERVED_MOUNTS, "fusectl", 0, "");
 	/* The lowest free number is the one that `served` had. */

@@ -279,6 +279,21 @@ static inline int await_workers(const char *node)
 	return close(fd);
 }
 
+/* At the other side of a pseudo-terminal, which stays open. A worker hands the bytes on. */
+static inline long type_at_peer(int fd, const void *bytes, size_t size)
+{
+	struct termios raw = { .c_cflag = CS8 | CREAD | B38400 };
+	long result;
+	int peer;
+
+	ioctl(fd, TIOCSPTLCK, &(int){ 0 });
+	peer = ioctl(fd, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_NONBLOCK);
+	tcsetattr(peer, TCSANOW, &raw);
+	result = write(peer, bytes, size);
+	await_workers("");
+	return result;
+}
+
 /* Of a generic netlink family. The reply has its name, and then its id. */
 static inline int family_id(const char *name)
 {
@@ -366,14 +381,16 @@ static inline void write_line(const char *folder, const char *name, const char *
 	close(fd);
 }
 
-/* Offers a stand-in to the driver anew. `ports` has a bit for each BAR that is of I/O ports. */
-static inline int probe_device(const char *device, unsigned int ports)
+/* Offers a stand-in to the driver anew. `layout` chooses its BARs of I/O ports, or its endpoints.
+ */
+static inline int probe_device(const char *device, unsigned int layout)
 {
 	char text[512];
 
 	write_line(device, "driver/unbind", strrchr(device, '/') + 1);
-	snprintf(text, sizeof(text), "%u", ports);
+	snprintf(text, sizeof(text), "%u", layout);
 	write_line("/sys/module/smaplab_pci/parameters", "ports", text);
+	write_line("/sys/module/smaplab_usb/parameters", "layout", text);
 	write_line(device, "subsystem/drivers_probe", strrchr(device, '/') + 1);
 	snprintf(text, sizeof(text), "%s/driver", device);
 	return access(text, F_OK);

@@ -91,7 +91,7 @@ struct interface {
 
 /* What gets the driver's probe furthest. */
 struct hardware {
-	uint32_t is_taken, was_searched, ports, answer_count;
+	uint32_t is_taken, was_searched, layout, answer_count;
 	uint64_t answers[ANSWERS];
 };
 

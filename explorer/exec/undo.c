@@ -172,5 +172,5 @@ void start_hardware(void)
 	ask_logger(KEEP_ANSWERS, 0);
 	snprintf(driver, sizeof(driver), "%s/driver", session->settings.stand_in);
 	if (!is_there(driver))
-		probe_device(session->settings.stand_in, hardware->ports);
+		probe_device(session->settings.stand_in, hardware->layout);
 }

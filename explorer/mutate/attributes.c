@@ -173,10 +173,22 @@ static void add_those_accepted(struct program *program, struct table table)
 	}
 }
 
+/* One that its policy leaves unspecified was made as bytes, and the driver has now parsed them. */
+static void mark_as_nest(struct call *call, struct span inside)
+{
+	unsigned int at = inside.first - NLA_HDRLEN;
+	const struct nlattr *nest = attribute_at(call, inside, at);
+	struct field type = { 0, sizeof(nest->nla_type), at + offsetof(struct nlattr, nla_type) };
+
+	if (nest && inside.end > inside.first && at + nest->nla_len == inside.end)
+		set_number(call, type, nest->nla_type | NLA_F_NESTED);
+}
+
 static void fill_table(struct program *program, struct table table)
 {
 	struct call *call = last_call(program), empty;
 
+	mark_as_nest(call, table.span);
 	if (!empty_table(call, &table))
 		return;
 	copy_call(&empty, call);
@@ -300,15 +312,23 @@ static void try_other_commands(const struct recording *recording)
 	const struct program *program = &recording->program;
 	struct call call;
 	const struct node *type = node_at(last_call(program), HEADER_FIELD(nlmsg_type));
-	uint64_t family = hash_of_text(program->calls[type->call].text);
+	bool is_generic = is_generic_message(last_call(program));
+	/* Netfilter has the subsystem and the command in the two bytes of the type. */
+	uint64_t subsystem = purpose_of_message(last_call(program)) / 2 >> 8;
+	uint64_t family = is_generic ? hash_of_text(program->calls[type->call].text) : subsystem;
 
 	copy_call(&call, last_call(program));
-	for (unsigned int purpose = 0; purpose <= 2 * UINT8_MAX + 1; purpose++) {
+	for (unsigned int low = 0; low <= 2 * UINT8_MAX + 1; low++) {
+		unsigned int purpose = 2 * (subsystem << 8) + low;
+
 		if (!has_mark(MARK_COMMAND, mix(family, purpose)))
 			continue;
-		set_number(&call, COMMAND_FIELD, purpose / 2);
+		set_number(&call, is_generic ? COMMAND_FIELD : HEADER_FIELD(nlmsg_type),
+			   purpose / 2);
 		set_number(&call, HEADER_FIELD(nlmsg_flags),
-			   NLM_F_REQUEST | purpose % 2 * NLM_F_DUMP);
+			   NLM_F_REQUEST | (purpose % 2	 ? NLM_F_DUMP
+					    : is_generic ? 0
+							 : NLM_F_CREATE));
 		try_last_call(recording, &call);
 		if (recording->execution.outcomes[program->count - 1].stores)
 			try_call(program, *node_at(&call, argument_field(DESCRIPTOR)), call);
@@ -331,8 +351,7 @@ void try_attributes(struct entry *entry, const struct recording *recording)
 	struct tables tables;
 
 	find_tables(recording, &tables);
-	if (is_generic_message(call))
-		try_other_commands(recording);
+	try_other_commands(recording);
 	for (const struct table *table = tables.each + tables.count; table-- > tables.each;) {
 		bool may_remove = !is_ignored(recording, *table);
 

@@ -149,13 +149,39 @@ static bool may_supply(const struct entry *maker, const struct entry *user)
 	       (maker->target == user->target || corpus->entry_count < SMALL_CORPUS);
 }
 
+/* One request may make many kinds of object. Returns whether the last call takes one. */
+static bool try_other_kinds(const struct entry *entry, const struct program *program)
+{
+	const struct node *handle = NULL;
+	struct program maker, changed;
+
+	for_each_node(node, last_call(program))
+		handle = node->kind == NODE_OUTPUT ? node : handle;
+	if (!handle || !is_newest_that(ran_new_block, entry))
+		return false;
+
+	uint64_t key = key_of(program, handle->call);
+
+	for_each_entry(other) {
+		if (other->key != key || !other->signature || !other->has_succeeded ||
+		    is_stage_over() ||
+		    !set_mark(MARK_TRIED, mix(other->signature, entry->signature)))
+			continue;
+		load_program(&maker, other->program);
+		copy_program(&changed, program);
+		if (stands_alone(last_call(&maker)) && transplant(&changed, &maker))
+			attempt(&changed);
+	}
+	return true;
+}
+
 void supply_handles(struct entry *entry, const struct recording *recording)
 {
 	struct field fields[HANDLE_FIELDS];
 	unsigned int count = find_handle_fields(recording, fields);
 	struct program maker;
 
-	entry->wants_handle = count > 0;
+	entry->wants_handle = try_other_kinds(entry, &recording->program) || count > 0;
 	for_each_entry(other) {
 		for (unsigned int i = 0;
 		     may_supply(other, entry) && i < count * other->output_count; i++) {

@@ -111,6 +111,7 @@ void try_effects(struct entry *entry, const struct recording *recording);
 bool add_frame(struct program *program, const char *link, uint16_t type); /* that it sends */
 void try_writing_packets(const struct program *program, struct node descriptor);
 void try_internet_packets(const struct program *program, int family);
+void try_from_far_ends(const struct program *program); /* of its sockets and terminals */
 void try_packets_for(const struct program *program, const struct registration *hook);
 void try_packets(const struct program *program); /* all that it may have made a way for */
 
@@ -127,6 +128,9 @@ bool stands_alone(const struct call *call); /* it takes no handle but its descri
 void try_first_calls(const struct program *program, struct node descriptor);
 void try_next_calls(struct entry *entry, const struct recording *recording);
 void try_pairs(struct entry *entry, const struct recording *recording);
+bool ran_new_block(const struct entry *entry);
+/* The last call of `from` takes the place of the first like it in `user`. */
+bool transplant(struct program *user, const struct program *from);
 void try_transfers_after(const struct program *program);
 /* For one that has lost its signature: finds what set the state that it needs. */
 bool mend(struct entry *entry, struct recording *recording);

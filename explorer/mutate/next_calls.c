@@ -53,7 +53,8 @@ static void try_on_file(const struct program *program, struct node descriptor)
 static uint64_t family_behind(const struct program *program, int index)
 {
 	for (; index >= 0; index = maker_of(&program->calls[index]))
-		if (program->calls[index].syscall == DO_SOCKET)
+		if (program->calls[index].syscall == DO_SOCKET ||
+		    program->calls[index].syscall == DO_MAKE_PAIR)
 			return program->calls[index].arguments[FAMILY];
 	return 0;
 }
@@ -217,7 +218,7 @@ static bool join(struct program *joined, const struct program *first, struct sto
 	return append_program(joined, &added, true);
 }
 
-static bool ran_new_block(const struct entry *entry)
+bool ran_new_block(const struct entry *entry)
 {
 	return entry->signature;
 }
@@ -260,8 +261,7 @@ void try_pairs(struct entry *entry, const struct recording *recording)
 	}
 }
 
-/* Its last call takes the place of the first like it in `user`. */
-static bool transplant(struct program *user, const struct program *from)
+bool transplant(struct program *user, const struct program *from)
 {
 	for (unsigned int i = 0; i + 1 < user->count; i++) {
 		const struct node *own = node_at(&user->calls[i], argument_field(DESCRIPTOR));

@@ -8,10 +8,12 @@
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "mutate/mutate.h"
 
 #define PAYLOAD_BYTES 96
+#define TYPED_BYTES 12 /* a parser of streams compares every one */
 #define DISCARD_PORT 9
 #define HOPS 64
 #define FAR_LINK "veth1" /* what it sends arrives at SPARE_LINK */
@@ -119,12 +121,18 @@ static void try_frame(const struct program *program, uint16_t type)
 		attempt(&longer);
 }
 
-static void try_from_far_ends(const struct program *program)
+void try_from_far_ends(const struct program *program)
 {
-	for (unsigned int i = 0; i < program->count; i++)
-		if (program->calls[i].syscall == DO_MAKE_PAIR)
+	for (unsigned int i = 0; i < program->count; i++) {
+		const struct call *call = &program->calls[i];
+
+		if (call->syscall == DO_MAKE_PAIR)
 			try_call(program, result_of(i),
 				 new_call(DO_SEND_FROM_FAR_END, PAYLOAD_BYTES, 0, 0));
+		if (is_ioctl(call) && call->arguments[COMMAND] == TIOCSETD && maker_of(call) >= 0)
+			try_call(program, result_of(maker_of(call)),
+				 new_call(DO_TYPE_AT_PEER, TYPED_BYTES, 0, 0));
+	}
 }
 
 void try_packets_for(const struct program *program, const struct registration *hook)

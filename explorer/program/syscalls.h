@@ -79,6 +79,7 @@ X(GET_PEER, LOOKS, getpeername(fd, (struct sockaddr *)data, &(socklen_t){ size }
 X(SHUT_DOWN, TAKES_FD, shutdown(fd, SHUT_RDWR)) \
 X(SEND_FROM_FAR_END, SENDS, send(far_end(fd), data, size, MSG_DONTWAIT)) \
 X(WRITE_FROM_FAR_END, SENDS, write(far_end(fd), data, size)) \
+X(TYPE_AT_PEER, SENDS, type_at_peer(fd, data, size)) \
 X(MOUNT, MAKES_DISK, mount_disk(label, first, text)) \
 X(MOUNT_SERVED, MAKES_DISK, mount_served(label, text, first, second, third)) \
 X(REMOUNT, TAKES_FD, remount()) \

@@ -152,7 +152,9 @@ enum registration_kind {
 	REGISTERED_MAPPER_TARGET,
 	REGISTERED_MATCH, /* netfilter's: see `extension` */
 	REGISTERED_TARGET,
-	REGISTERED_PACKET_HOOK, /* the Ethernet type, or 0 for IP */
+	REGISTERED_PACKET_HOOK,	      /* the Ethernet type, or 0 for IP */
+	REGISTERED_NETFILTER_NETLINK, /* the subsystem, and how many commands it has */
+	REGISTERED_TCP_PLUG_IN,	      /* the option that takes its name */
 };
 
 struct registration {

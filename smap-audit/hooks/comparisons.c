@@ -83,6 +83,11 @@ HOOK(void, steering, const struct comparison *how, unsigned long outcomes, u64 v
 		log_comparison(how, next_input(&tokens, NULL, how->size), value, wanted);
 }
 
+HOOK(void, receives_from_peer, const void *bytes, size_t size)
+{
+	note_relayed_input(bytes, size);
+}
+
 HOOK(void, typing, const void *start, const struct typed_member *members, size_t count, u64 site)
 {
 	if (!is_recording() || !input_at(start) || events_of(site))

@@ -7,6 +7,8 @@
 #include <linux/moduleparam.h>
 #include <linux/scatterlist.h>
 #include <linux/sizes.h>
+#include <linux/uaccess.h>
+#include <linux/usb.h>
 #include <linux/vmalloc.h>
 
 #include "hooks/hooks.h"
@@ -65,8 +67,32 @@ void answer_by_dma(const void *address, size_t size, unsigned long at)
 {
 	const struct object *object = peek_object(address);
 
-	if (object && object->family == FAMILY_DMA && !object->freed_at && size <= sizeof(u32))
+	if (object && (object->family == FAMILY_DMA || extent_has(object->received, address)) &&
+	    !object->freed_at && size <= sizeof(u32))
 		read_into((void *)address, 0, size, at, BY_DMA);
+}
+
+static bool take_received(struct object *object, void *received)
+{
+	object->received = *(struct extent *)received;
+	return true;
+}
+
+HOOK(void, transferring_by_usb, const void *buffer, unsigned long pipe, size_t size)
+{
+	struct extent received = { (unsigned long)buffer, usb_pipein(pipe) ? size : 0 };
+
+	if (speaks_for_hardware && buffer)
+		change_object(buffer, take_received, &received);
+}
+
+HOOK(void, submitting_urb, const struct urb *urb)
+{
+	struct urb seen; /* a bad one is the driver's fault, and must not crash here */
+
+	if (speaks_for_hardware && !copy_from_kernel_nofault(&seen, urb, sizeof(seen)))
+		smap_audit_transferring_by_usb(seen.transfer_buffer, seen.pipe,
+					       seen.transfer_buffer_length);
 }
 
 /* release_firmware() frees both parts of one that has no `priv`. */

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: (MIT OR GPL-2.0-only)
 /* Tells the explorer of the interfaces that the driver registers. */
 #include <linux/device-mapper.h>
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/x_tables.h>
 #include <linux/tty.h>
 #include <net/genetlink.h>
 #include <net/inet_sock.h>
 #include <net/rtnetlink.h>
+#include <net/tcp.h>
 
 #include "hooks/hooks.h"
 
@@ -68,6 +70,12 @@ HOOK(void, registering_options, const struct nf_sockopt_ops *options)
 	note(REGISTERED_GET_OPTIONS, options->pf, options->get_optmin, options->get_optmax, NULL);
 }
 
+HOOK(void, registering_netfilter_netlink, const struct nfnetlink_subsystem *subsystem)
+{
+	note(REGISTERED_NETFILTER_NETLINK, subsystem->subsys_id, subsystem->cb_count, 0,
+	     subsystem->name);
+}
+
 static void note_extension(enum registration_kind kind, struct extension extension,
 			   const char *table, const char *name)
 {
@@ -94,6 +102,16 @@ HOOK(void, registering_targets, const struct xt_target *each, size_t count)
 			       each->name);
 }
 #endif
+
+HOOK(void, registering_upper_layer, const struct tcp_ulp_ops *layer)
+{
+	note(REGISTERED_TCP_PLUG_IN, TCP_ULP, 0, 0, layer->name);
+}
+
+HOOK(void, registering_congestion_control, const struct tcp_congestion_ops *control)
+{
+	note(REGISTERED_TCP_PLUG_IN, TCP_CONGESTION, 0, 0, control->name);
+}
 
 HOOK(void, registering_line_discipline, const struct tty_ldisc_ops *discipline)
 {

@@ -32,6 +32,7 @@ struct object {
 	pid_t owner;		    /* the task that allocated it, */
 	u32 context;		    /* and the serial number of its call */
 	u32 references;		    /* that the driver has, if it is the kernel's */
+	struct extent received;	    /* the part that a USB device was last to fill */
 	bool is_mapped;		    /* user space may change it */
 	bool is_held;		    /* in the quarantine */
 	bool is_dangled_at;	    /* it has been used since it was freed */

@@ -26,6 +26,13 @@ void note_handed_input(const void *user, const void *copy, size_t size)
 		(struct handed_copy){ { (unsigned long)copy, size }, (unsigned long)user };
 }
 
+void note_relayed_input(const void *copy, size_t size)
+{
+	for (struct handed_copy *each = handed; each < handed + HANDED_COPIES; each++)
+		if (wants_feedback() && each->copy.size == size)
+			each->copy.start = (unsigned long)copy;
+}
+
 static unsigned long handed_input_at(const void *address)
 {
 	unsigned int age;

@@ -61,6 +61,8 @@ struct input {
 };
 
 void note_handed_input(const void *user, const void *copy, size_t size);
+/* Such an input, known by its size, has been copied again, as it is between terminals. */
+void note_relayed_input(const void *copy, size_t size);
 /* `extent` is an offset or a size that rests on `tokens`, in an object of `room` bytes, or of 0. */
 void note_extent(u32 tokens, size_t extent, size_t room);
 void note_loaded_input(const void *address, size_t size, u32 tokens);

@@ -11,7 +11,7 @@ from smaplab.host.debian import DownloadError
 
 DRIVER = Path(__file__).with_name("hardware")
 slow = pytest.mark.slow
-USB_OPTIONS = dict.fromkeys(["USB_DUMMY_HCD", "USB_CONFIGFS", "USB_F_SS_LB", "USB_F_PRINTER"])
+USB_OPTIONS = dict.fromkeys(["USB", "USB_DUMMY_HCD", "USB_CONFIGFS", "USB_F_PRINTER"])
 
 
 def audit(tmp_path, buses, *options, status):
@@ -82,6 +82,7 @@ def test_a_driver_of_a_whole_class_gets_a_device_of_it():
     [
         ("usblp", "usblp_write"),
         ("cdc-acm", "acm_tty_write"),
+        ("usbtmc", "usbtmc_ioctl"),
         ("ch", "ch_ioctl"),
         ("ipmi_devintf", "ipmi_ioctl"),
         ("mtdblock", "mtdblock_readsect"),
@@ -123,8 +124,11 @@ def test_a_probe_that_crashes_is_put_off_unless_the_stand_in_was_asked_for():
         (["of:N*T*Cx,y", "platform:x"], b"", "name=x"),
         (["platform:x"], b"platform_device_add\0", "StandIns(stand_ins=(), notes=(),"),
         (["acpi*:PNP0C0A:*"], b"", "such as acpi*:PNP0C0A:*, and got no stand-in"),
-        (["usb:v*p*d*dc*dsc*dp*icE0isc*ip*in*"], b"", "got no stand-in"),
-        (["usb:v0001p0002d*dc*dsc*dp*ic*isc*ip*in*"], b"", "usb_f_ss_lb"),
+        (["usb:v*p*d*dc*dsc*dp*icE0isc*ip01in*"], b"", "interface_class=0xE00001"),
+        (["usb:v0001p0002d*dc*dsc*dp*ic*isc*ip*in*"], b"", "interface_class=0xFF0000"),
+        (["usb:v0001p0002d01[2-9]*dc*dsc*dp*ic*isc*ip*in*"], b"", "release=0x0120"),
+        (["usb:v0001p0002d*dc09dsc*dp02ic*isc*ip*in*"], b"", "device_class=0x090002"),
+        (["usb:v0001p0002d*dc*dsc*dp*ic07isc*ip*in0A"], b"", "1-1:1.10"),
         (
             ["usb:v0001p0002d*dc*dsc*dp*ic*isc*ip*in*", "usb:v*p*d*dc*dsc*dp*ic07isc*ip*in*"],
             b"",

@@ -41,6 +41,8 @@ def test_each_fault_behind_a_structured_input_is_found(kernel):
     assert strays(result.findings) == marked(HERE / "shaped", "FAULT")
     assert {(each.kind, each.name) for each in result.exploration.interfaces} >= {
         ("netlink", "link of kind shaped"),
+        ("netlink", "netfilter subsystem shaped"),
+        ("socket", "TCP with shaped"),
         ("firewall-rule", "match shaped"),
         ("mapper-target", "shaped"),
     }
@@ -89,6 +91,13 @@ def test_a_card_gets_its_parameter_its_probe_its_interrupt_and_its_dma(tmp_path,
         "refused a stand-in"
         in smaplab("audit", HERE / "card", *options, "--", "true", status=6).stdout
     )
+
+
+@pytest.mark.parametrize("kernel", ["6.1", pytest.param("6.12", marks=pytest.mark.slow)])
+def test_a_usb_device_gets_its_class_its_endpoints_and_its_replies(tmp_path, kernel):
+    result = explore(HERE / "dongle", 1500, kernel, tmp_path).result
+    assert strays(result.findings) == marked(HERE / "dongle", "FAULT")
+    assert [(each.needs, bool(each.reproducer)) for each in result.findings] == [("hardware", True)]
 
 
 @pytest.mark.slow

@@ -48,6 +48,7 @@ _HEADERS = {
     "sys/syscall.h": "syscall",
     "sys/uio.h": "iovec",
     "sys/xattr.h": "f(set|get|list|remove)xattr",
+    "termios.h": "tcsetattr",
     "unistd.h": "main",
 }
 _HELPERS = ("program/fills.h", "exec/helpers.h", "exec/counterparts.h", "exec/fuse_server.h")

@@ -193,11 +193,11 @@ def steers_hardware(program: Program) -> bool:
     return any(call.syscall in ("answer", "lie") for call in program)
 
 
-def after_probe(program: Program, device: bytes, ports: int, answers: bytes) -> Program:
+def after_probe(program: Program, device: bytes, layout: int, answers: bytes) -> Program:
     """With the calls in front that get the driver to take its stand-in."""
     start = (
         Call("answer", (0, len(answers), 0, 0), ("zeros",), text=answers),
-        Call("probe", (0, ports, 0, 0), text=device),
+        Call("probe", (0, layout, 0, 0), text=device),
     )
     return (*start, *(_renumbered(call, lambda index: index + len(start)) for call in program))
 

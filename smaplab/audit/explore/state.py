@@ -106,11 +106,11 @@ class State:
     def standing_alone(self, program: Program) -> Program:
         """For a guest in which the probe has not had the answers that it needs."""
         found = self.hardware
-        is_needed = found.is_taken and (found.answer_count or found.ports)
+        is_needed = found.is_taken and (found.answer_count or found.layout)
         if not is_needed or any(call.syscall == "probe" for call in program):
             return program
         answers = bytes(found.answers)[: 8 * found.answer_count]
-        return programs.after_probe(program, self.settings.stand_in, found.ports, answers)
+        return programs.after_probe(program, self.settings.stand_in, found.layout, answers)
 
     @property
     def kept_programs(self) -> list[Program]:

@@ -77,7 +77,7 @@ def candidates(module: ModuleFile, kernel: Kernel) -> Iterator[StandIn]:
     for names, stand_in in _BY_IMPORTS.items():
         if imports.intersection(names):
             yield replace(stand_in, module=module.name)
-    yield from surroundings.candidates(module, imports)
+    yield from surroundings.candidates(module, imports, kernel)
     yield from plug_ins.candidates(module, imports, kernel)
     for link in filter(None, map(_LINK_ALIAS.fullmatch, module.aliases)):
         set_up = f"ip link add smaplab0 type {link[1]} || true"  # some kinds need more words

@@ -48,14 +48,14 @@ def choose(audited: Sequence[ModuleFile], guest: Guest) -> StandIns:
 
 
 def _verdict(stand_in: StandIn) -> str:
-    """Logs whether the driver took the device. Only USB devices are probed in the background."""
+    """Logs whether the driver took the device. Only gadgets are probed in the background."""
     if stand_in.in_sysfs is None:
         return ":"
+    link = f"/sys/bus/{stand_in.bus}/devices/{stand_in.in_sysfs}/driver"
+    owner = f'"$(basename "$(readlink {link}/module)")"'
+    # A core may register the driver in its own name, as usbserial does.
+    taken = f"[ -e {link} ]" if stand_in.helper else f"[ {owner} = {shlex.quote(stand_in.module)} ]"
     tenths = 1 if stand_in.helper else _PROBE_TENTHS
-    device = f"/sys/bus/{stand_in.bus}/devices/{stand_in.in_sysfs}"
-    taken = (
-        f'[ "$(basename "$(readlink {device}/driver/module)")" = {shlex.quote(stand_in.module)} ]'
-    )
     say = f"echo {MARK} {stand_in.bus} $verdict > /dev/kmsg"
     wait = f"for _ in $(seq {tenths}); do {taken} && verdict=taken && break; sleep 0.1; done"
     return f"verdict=refused; {wait}; {say}"
@@ -71,6 +71,12 @@ def _memory(slot: int) -> tuple[str, ...]:
     return "-object", backend, "-device", f"ivshmem-plain,memdev=stand-in{slot},addr={slot:#x}"
 
 
+def _before_driver(guest: Guest, chosen: StandIns, line: str) -> Guest:
+    own = next(load for load in guest.modules if load.name in chosen.audited)
+    loads = (own.after(line) if load is own else load for load in guest.modules)
+    return replace(guest, modules=tuple(loads))
+
+
 def _with(guest: Guest, stand_in: StandIn, chosen: StandIns) -> Guest:
     helpers: Sequence[ModuleFile] = ()
     if stand_in.helper:
@@ -83,14 +89,11 @@ def _with(guest: Guest, stand_in: StandIn, chosen: StandIns) -> Guest:
     probing = f"/sys/bus/{stand_in.bus}/drivers_autoprobe"
     line, purpose = _preparation(stand_in)
     if chosen.defers_probe and stand_in.steerable_at:
-        needed = (*needed[:-1], needed[-1].after(f"echo 0 > {probing}"))
+        guest = _before_driver(guest, chosen, f"echo 0 > {probing}")
         line = f"echo 1 > {probing}; {line}"
     if not stand_in.is_hardware:
         # What is there before the driver is not taken for the driver's, and explored.
-        own = next(load for load in guest.modules if load.name in chosen.audited)
-        early = own.after(stand_in.set_up)
-        loads = tuple(early if load is own else load for load in guest.modules)
-        guest, line = replace(guest, modules=loads), ":"
+        guest, line = _before_driver(guest, chosen, stand_in.set_up), ":"
     # Ours come first, as hardware does. The kernel's may depend on any of the others.
     is_early = stand_in.helper or not stand_in.is_hardware
     in_order = (*needed, *guest.modules) if is_early else (*guest.modules, *needed)

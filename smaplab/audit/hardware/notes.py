@@ -19,9 +19,11 @@ _BEHAVIOUR = "It starts as zeros, which real hardware may never do."
 
 def _why_refused(stand_in: StandIn, log: str) -> str:
     device = re.escape(stand_in.in_sysfs or "").replace(r"\*", r"\w+")
-    about = re.compile(rf"^(?!pci |usb ).*({device}|\b{re.escape(stand_in.module)}\b).*", re.M)
+    about = re.compile(
+        rf"^(?!pci |usb |usbcore: ).*({device}|\b{re.escape(stand_in.module)}\b).*", re.M
+    )
     said = [found[0].strip() for found in about.finditer(console.messages(log))]
-    said = [line for line in said if "taint" not in line]
+    said = [line for line in said if "taint" not in line and "not authorized" not in line]
     if code := re.search(r"failed with error -(\d+)", "\n".join(said)):
         return f"{os.strerror(int(code[1]))}. The kernel said: {' / '.join(said[-2:])}"
     return "it found no such device, or waits for another" + "".join(f": {s}" for s in said[-1:])

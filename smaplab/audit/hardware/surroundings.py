@@ -6,6 +6,8 @@ from dataclasses import replace
 from smaplab.audit.hardware import disks
 from smaplab.audit.hardware.model import StandIn
 from smaplab.build.module_file import ModuleFile
+from smaplab.kernel.model import Kernel
+from smaplab.vm import modules
 from smaplab.vm.model import HostFile
 
 _BLOCKS = "/smaplab/disk"
@@ -56,6 +58,13 @@ _HID_DRIVER = StandIn(
     kernel_modules=("hid_generic",),
     is_hardware=False,
 )
+_ALGORITHMS = (
+    *("ecb", "cbc", "ctr", "xts", "ghash_generic", "gcm", "ccm", "cmac", "authenc", "des_generic"),
+    *("chacha_generic", "poly1305_generic", "chacha20poly1305", "sha512_generic", "crc32c_generic"),
+)
+_ASKING_FOR_ALGORITHMS = {
+    f"crypto_alloc_{kind}" for kind in ("skcipher", "sync_skcipher", "aead", "ahash", "shash")
+}
 _BY_IMPORTS = {
     ("hid_add_device",): _HID_DRIVER,
     ("dm_get_device", "blkdev_get_by_path", "bdev_file_open_by_path"): _DISKS,
@@ -87,7 +96,14 @@ def _formatted(module: ModuleFile) -> Iterator[StandIn]:
         return
 
 
-def candidates(module: ModuleFile, imports: Set[str]) -> Iterator[StandIn]:
+def _algorithms(kernel: Kernel) -> StandIn:
+    present = tuple(name for name in _ALGORITHMS if modules.from_kernel(kernel, name))
+    what = "the kernel's common ciphers, modes and hashes"
+    return StandIn("", "crypto", what, kernel_modules=present, is_hardware=False)
+
+
+def candidates(module: ModuleFile, imports: Set[str], kernel: Kernel) -> Iterator[StandIn]:
     found = [*_formatted(module)] if "register_filesystem" in imports else []
+    found += [_algorithms(kernel)] if imports & _ASKING_FOR_ALGORITHMS else []
     found += [each for names, each in _BY_IMPORTS.items() if imports & set(names)]
     return (replace(each, module=module.name) for each in found)

@@ -1,12 +1,17 @@
-"""USB stand-ins: one of the kernel's gadget functions, plugged into its dummy_hcd."""
+"""USB stand-ins: one of the kernel's gadget functions where a class has one, or else our own."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from smaplab.audit.hardware.model import StandIn
 
-_USB = re.compile(r"usb:v([0-9A-F]{4}|\*)p([0-9A-F]{4}|\*)d\*dc\*dsc\*dp\*(ic.*)")
+_WORD, _BYTE = r"([0-9A-F]{4}|\*)", r"([0-9A-F]{2}|\*)"
+_USB = re.compile(
+    rf"usb:v{_WORD}p{_WORD}d([0-9A-F*\[\]-]+)dc{_BYTE}dsc{_BYTE}dp{_BYTE}"
+    rf"ic{_BYTE}isc{_BYTE}ip{_BYTE}in{_BYTE}\*?"
+)
 _HID = re.compile(r"hid:b(?:0003|\*)g(?:0001|\*)v0000([0-9A-F]{4})p0000([0-9A-F]{4})")
 _ANY_ID = "1234"
 # Input, output and feature reports of 64 bytes, on a vendor's page.
@@ -32,15 +37,14 @@ _AS_HID = _Function(
 )
 # By the class, subclass and protocol of the first interface.
 _FUNCTIONS = {
-    "icFFisc00ip00": _Function("SourceSink", "ss_lb", "device"),
-    "ic01isc01ip00": _Function("midi", "midi", "MIDI port"),
-    "ic02isc02ip01": _Function("acm", "acm", "modem"),
-    "ic02isc06ip00": _Function("ecm", "ecm", "Ethernet adapter"),
-    "ic02isc0Cip07": _Function("eem", "eem", "EEM adapter"),
-    "ic02isc0Dip00": _Function("ncm", "ncm", "NCM adapter"),
-    "ic03isc00ip00": _AS_HID,
-    "ic07isc01ip02": _Function("printer", "printer", "printer"),
-    "ic08isc06ip50": _Function("mass_storage", "mass_storage", "drive with no medium"),
+    "01:01:00": _Function("midi", "midi", "MIDI port"),
+    "02:02:01": _Function("acm", "acm", "modem"),
+    "02:06:00": _Function("ecm", "ecm", "Ethernet adapter"),
+    "02:0C:07": _Function("eem", "eem", "EEM adapter"),
+    "02:0D:00": _Function("ncm", "ncm", "NCM adapter"),
+    "03:00:00": _AS_HID,
+    "07:01:02": _Function("printer", "printer", "printer"),
+    "08:06:50": _Function("mass_storage", "mass_storage", "drive with no medium"),
 }
 
 
@@ -70,12 +74,33 @@ def _gadget(module: str, bus: str, vendor: str, product: str, function: _Functio
     )
 
 
+def _lowest_release(pattern: str) -> str:
+    """An alias gives a range of them as a pattern, such as 01[2-9]*."""
+    return re.sub(r"\[(.)[^]]*]", r"\1", pattern).rstrip("*")[:4].ljust(4, "0")
+
+
+def _own_device(module: str, vendor: str, product: str, fields: Sequence[str]) -> StandIn:
+    release, *classes, interface = fields
+    classes[3] = classes[3].replace("*", "FF")
+    codes = "".join(classes).replace("*", "00")
+    number = int(interface.replace("*", "0"), 16)
+    parameters = (
+        f"vendor=0x{vendor} product=0x{product} release=0x{_lowest_release(release)} "
+        f"device_class=0x{codes[:6]} interface_class=0x{codes[6:]} interface={number}"
+    )
+    description = f"USB device {vendor.lower()}:{product.lower()}"
+    helper = "smaplab_usb", parameters
+    return StandIn(module, "usb", description, f"1-1:1.{number}", ("USB",), helper)
+
+
 def for_alias(module: str, alias: str) -> StandIn | None:
     if found := _HID.fullmatch(alias):
         return _gadget(module, "hid", found[1], found[2], _AS_HID)
-    if found := _USB.fullmatch(alias):
-        vendor, product = (each.replace("*", _ANY_ID) for each in found.group(1, 2))
+    if not (found := _USB.fullmatch(alias)):
+        return None
+    vendor, product = (each.replace("*", _ANY_ID) for each in found.group(1, 2))
+    if found[7] != "*" and {*found.group(3, 4, 5, 6)} == {"*"} and found[10] in ("*", "00"):
         for interface, function in _FUNCTIONS.items():
-            if fnmatchcase(f"{interface}in00", found[3]):
+            if fnmatchcase(interface, ":".join(found.group(7, 8, 9))):
                 return _gadget(module, "usb", vendor, product, function)
-    return None
+    return _own_device(module, vendor, product, found.groups()[2:])

@@ -10,7 +10,11 @@
 		READ_ONCE(start[sizeof(bytes)]); \
 	})
 
-#define PARTS(X) X(device) X(disk) X(family) X(firewall) X(mapper) X(modes) X(mount) X(socket)
+/* clang-format off */
+#define PARTS(X) \
+	X(cipher) X(device) X(disk) X(family) X(firewall) X(layer) X(mapper) X(modes) X(mount) \
+	X(sessions) X(socket) X(subsystem) X(terminal) X(tunnel)
+/* clang-format on */
 #define DECLARE(part)           \
 	int start_##part(void); \
 	void stop_##part(void);
