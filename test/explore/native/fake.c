@@ -10,7 +10,7 @@
 
 static struct execution *running;
 static struct outcome *outcome;
-static bool is_recording;
+static bool is_recording, is_writable;
 static uint32_t handle;
 bool has_spare;
 
@@ -75,6 +75,21 @@ static long grow(const struct call *call)
 	return 0;
 }
 
+static long keep(void)
+{
+	block(2);
+	outcome->growth = 1;
+	return 0;
+}
+
+static long store(void)
+{
+	if (!is_writable)
+		return -EROFS;
+	running->findings[running->finding_count++] = FAULT_KEY;
+	return 0;
+}
+
 static long driver_ioctl(const struct call *call, uint32_t live_handle)
 {
 	uint64_t start = (uintptr_t)buffer_address(0, 0);
@@ -82,6 +97,8 @@ static long driver_ioctl(const struct call *call, uint32_t live_handle)
 
 	if (command == GROW)
 		return grow(call);
+	if (command == KEEP || command == STORE)
+		return command == KEEP ? keep() : store();
 	if (equals(10, 0, command, MAKE, true))
 		return ++handle;
 	if (!equals(11, 0, command, USE, true) || outcome->arguments[IOCTL_ARGUMENT] != start)
@@ -116,7 +133,8 @@ void execute(const struct program *program, struct run_options options, struct e
 		memcpy(outcome->arguments, call->arguments, sizeof(call->arguments));
 		apply_nodes(call, ARGUMENTS, result, outcome->arguments,
 			    sizeof(outcome->arguments));
-		if (call->syscall == DO_OPEN) {
+		if (call->syscall == DO_OPEN || call->syscall == DO_MOUNT) {
+			is_writable = call->arguments[1] & WRITABLE;
 			block(1);
 			outcome->result = outcome->descriptor = DESCRIPTOR_MADE;
 		} else if (call->syscall == DO_IOCTL &&

@@ -192,6 +192,49 @@ static void a_step_is_tried_until_it_has_failed(void)
 	EXPECT(session->progress.calls == calls);
 }
 
+static const struct program *request_after(struct call first, uint32_t command, uint64_t argument)
+{
+	struct call call = new_call(DO_IOCTL, command, argument, 0);
+
+	start_program(&one, first);
+	add_call(&one, &call, FIRST_RESULT);
+	return &one;
+}
+
+static void a_ban_lasts_until_there_is_a_new_object(void)
+{
+	struct call opening = new_open("/dev/fake", 2);
+
+	start_anew(1);
+	for (int crashes = 0; crashes < 3; crashes++) {
+		EXPECT(may_run(request_after(opening, USE, crashes)));
+		pack_program(session->running, &one);
+		session->progress.running_count = one.count;
+		session->progress.current_call = 1;
+		learn_from_ending();
+	}
+	attempt(request_after(opening, MAKE, 0));
+	EXPECT(!may_run(request_after(opening, USE, 9)));
+	attempt(request_after(opening, KEEP, 0));
+	EXPECT(may_run(request_after(opening, USE, 9)) && !may_run(request_after(opening, USE, 0)));
+}
+
+static void a_refused_write_is_tried_on_a_writable_mount(void)
+{
+	static struct recording recording;
+	struct entry entry = {};
+
+	start_anew(1);
+	copy_program(&recording.program, request_after(new_call(DO_MOUNT, 0, 0, 0), STORE, 0));
+	record(&recording, 0);
+	try_next_calls(&entry, &recording);
+	EXPECT(corpus->reproducer_count == 0);
+	start_program(&other, new_call(DO_MOUNT, WRITABLE, 0, 0));
+	corpus->writable_mount = store_program(&other);
+	try_next_calls(&entry, &recording);
+	EXPECT(corpus->reproducer_count == 1);
+}
+
 /* Returns a hash of all that it kept. */
 static uint64_t search(uint64_t seed)
 {
@@ -244,6 +287,8 @@ int main(int count, char **words)
 	PROPERTY(minimising_keeps_only_what_is_needed)
 	PROPERTY(a_program_is_news_once)
 	PROPERTY(a_step_is_tried_until_it_has_failed)
+	PROPERTY(a_ban_lasts_until_there_is_a_new_object)
+	PROPERTY(a_refused_write_is_tried_on_a_writable_mount)
 	EXPECT(strcmp(words[1], "the_stages_find_the_fault") == 0);
 	the_stages_find_the_fault(seed);
 	return 0;
