@@ -41,6 +41,22 @@ static inline int new_pair(int family, int type)
 	return ends[0];
 }
 
+/* At the other side of a pseudo-terminal, which stays open. A worker hands the bytes on. */
+static inline long type_at_peer(int fd, const void *bytes, size_t size)
+{
+	struct termios raw = { .c_cflag = CS8 | CREAD | B38400 };
+	long result;
+	int peer;
+
+	ioctl(fd, TIOCSPTLCK, &(int){ 0 });
+	peer = ioctl(fd, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_NONBLOCK);
+	tcsetattr(peer, TCSANOW, &raw);
+	result = write(peer, bytes, size);
+	keep_as_far_end(fd, peer);
+	await_workers("");
+	return result;
+}
+
 /* True in a new process, which has `served` as descriptor 0, and a pipe that ends with ours as 1.
  */
 static inline int fork_server(int served)

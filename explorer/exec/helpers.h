@@ -279,21 +279,6 @@ static inline int await_workers(const char *node)
 	return close(fd);
 }
 
-/* At the other side of a pseudo-terminal, which stays open. A worker hands the bytes on. */
-static inline long type_at_peer(int fd, const void *bytes, size_t size)
-{
-	struct termios raw = { .c_cflag = CS8 | CREAD | B38400 };
-	long result;
-	int peer;
-
-	ioctl(fd, TIOCSPTLCK, &(int){ 0 });
-	peer = ioctl(fd, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_NONBLOCK);
-	tcsetattr(peer, TCSANOW, &raw);
-	result = write(peer, bytes, size);
-	await_workers("");
-	return result;
-}
-
 /* Of a generic netlink family. The reply has its name, and then its id. */
 static inline int family_id(const char *name)
 {

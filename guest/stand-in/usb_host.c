@@ -198,6 +198,7 @@ static int plug_in(unsigned int layout)
 	if (!choose_layout(layout))
 		return -EINVAL;
 	clear_bit(HCD_FLAG_INTF_AUTHORIZED, &host->flags);
+	reinit_completion(&enumerated);
 	usb_register_notify(&watcher);
 	change_port(USB_PORT_STAT_ENABLE,
 		    USB_PORT_STAT_CONNECTION | BIT(USB_PORT_FEAT_C_CONNECTION));
