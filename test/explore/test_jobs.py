@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import threading
 import time
 from concurrent.futures import Future
 from pathlib import Path
@@ -150,6 +151,17 @@ def test_two_guests_find_every_fault_and_take_up_each_others_programs(tmp_path, 
     real, others = State.absorb, []
     monkeypatch.setattr(State, "absorb", lambda *both: (others.append(both[1]), real(*both)))
     monkeypatch.setattr(jobs, "_WORTH_A_GUEST_MS", 1)
+    trade, has_taken_up = Exchange.trade, threading.Event()
+
+    def wait_for_the_second(exchange, state):
+        """On a busy machine the first could end the second before they have traded."""
+        trade(exchange, state)
+        if not state.settings.job:
+            has_taken_up.wait(120)
+        elif state.corpus.taken_up:
+            has_taken_up.set()
+
+    monkeypatch.setattr(Exchange, "trade", wait_for_the_second)
     plan = Campaign(900, 1, tmp_path, jobs=2)
     result = run.run(run.Request(HERE / "maze", DriverOptions("6.1"), exploring=plan)).result
     marked = sum(file.read_text().count("/* FAULT") for file in (HERE / "maze").glob("*.c"))
