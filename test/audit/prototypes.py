@@ -20,7 +20,7 @@ HEADERS = """
     linux/rtnetlink.h linux/semaphore.h linux/crc32.h linux/random.h linux/io.h linux/net.h
     media/v4l2-dev.h drm/drm_drv.h drm/drm_gem.h drm/drm_managed.h smaplab/usermode.h smaplab/pool.h
     linux/fs_parser.h linux/device-mapper.h linux/i2c.h linux/regmap.h linux/netfilter/x_tables.h
-    net/protocol.h net/udp_tunnel.h linux/firmware.h
+    net/protocol.h net/udp_tunnel.h linux/firmware.h linux/netfilter/nfnetlink.h net/tcp.h
 """.split()  # noqa: SIM905
 _DECLARATION = re.compile(r"^(?!typedef)\w[^=;{}\n]*?[ *](\w+)\((?=((?s:.{0,2000})))", re.MULTILINE)
 _LONG = re.compile(

@@ -134,6 +134,11 @@ def test_a_probe_that_crashes_is_put_off_unless_the_stand_in_was_asked_for():
             b"",
             "printer",
         ),
+        (
+            ["usb:v*p*d*dc*dsc*dp*ic07isc01ip03in*", "usb:v*p*d*dc*dsc*dp*ic07isc01ip02in*"],
+            b"",
+            "printer",
+        ),
         (["platform:a;reboot"], b"", "got no stand-in"),
         (["char-major-10-200"], b"", "StandIns(stand_ins=(), notes=(),"),
     ],

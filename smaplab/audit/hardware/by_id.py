@@ -1,7 +1,7 @@
 """Stand-ins that are made from a driver's own tables of ids."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from smaplab.audit.hardware import usb
 from smaplab.audit.hardware.model import StandIn
@@ -52,9 +52,16 @@ def hardware_aliases(module: ModuleFile) -> list[str]:
     return [alias for alias in module.aliases if re.split(r"[:*]", alias)[0] in buses]
 
 
-def candidates(module: ModuleFile) -> Iterator[StandIn]:
+def _rank(alias: str, stand_in: StandIn) -> tuple[bool, bool]:
     """A platform device needs properties that only its firmware knows, and the ids in a class
-    driver's table are of quirky devices. So PCI and USB's classes come first."""
-    first = ("pci:", "usb:v*")
-    aliases = sorted(hardware_aliases(module), key=lambda alias: not alias.startswith(first))
-    return filter(None, (_for_alias(module, alias) for alias in aliases))
+    driver's table are of quirky devices. So PCI and USB's classes come first. Among the classes, a
+    gadget speaks the protocol, which our own device does not."""
+    is_class = alias.startswith("usb:v*")
+    return not (is_class or alias.startswith("pci:")), is_class and stand_in.helper is not None
+
+
+def candidates(module: ModuleFile) -> list[StandIn]:
+    found = [
+        (alias, each) for alias in hardware_aliases(module) if (each := _for_alias(module, alias))
+    ]
+    return [each for _, each in sorted(found, key=lambda pair: _rank(*pair))]
