@@ -374,8 +374,10 @@ static inline int probe_device(const char *device, unsigned int layout)
 
 	write_line(device, "driver/unbind", strrchr(device, '/') + 1);
 	snprintf(text, sizeof(text), "%u", layout);
-	write_line("/sys/module/smaplab_pci/parameters", "ports", text);
-	write_line("/sys/module/smaplab_usb/parameters", "layout", text);
+	if (strstr(device, "/usb/"))
+		write_line("/sys/module/smaplab_usb/parameters", "layout", text);
+	else
+		write_line("/sys/module/smaplab_pci/parameters", "ports", text);
 	write_line(device, "subsystem/drivers_probe", strrchr(device, '/') + 1);
 	snprintf(text, sizeof(text), "%s/driver", device);
 	return access(text, F_OK);

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 from support import marked_line, read_json, smaplab
 
-from smaplab.audit.hardware import by_class, disks, fitting
+from smaplab.audit.hardware import by_class, disks, fitting, notes
+from smaplab.audit.hardware.model import StandIn, StandIns
 from smaplab.host.debian import DownloadError
 
 DRIVER = Path(__file__).with_name("hardware")
@@ -161,3 +162,11 @@ def test_an_image_that_cannot_be_made_is_left_out_with_a_note(monkeypatch):
     module = SimpleNamespace(name="apfs", path=Path(__file__), aliases=[])
     chosen = fitting.choose([module], SimpleNamespace(modules=[module], kernel=None))
     assert chosen.notes == ("apfs got no image to mount, since the archive cannot be reached",)
+
+
+def test_only_the_stand_in_that_exploring_probed_is_said_to_be_taken():
+    card, dongle = (StandIn("m", bus, bus, "0", helper=("", "")) for bus in ("pci", "usb"))
+    log = f"{fitting.MARK} pci refused\n{fitting.MARK} usb refused\n"
+    said = [next(notes._notes(each, StandIns((card, dongle)), log, 2)) for each in (card, dongle)]
+    assert "ran on a stand-in pci, with 2 answers" in said[0]
+    assert "refused a stand-in usb" in said[1]

@@ -88,7 +88,7 @@ def _with(guest: Guest, stand_in: StandIn, chosen: StandIns) -> Guest:
     needed = modules.load_order(guest.kernel, helpers, parameters, kernel_modules)
     probing = f"/sys/bus/{stand_in.bus}/drivers_autoprobe"
     line, purpose = _preparation(stand_in)
-    if chosen.defers_probe and stand_in.steerable_at:
+    if chosen.defers_probe and chosen.steers(stand_in):
         guest = _before_driver(guest, chosen, f"echo 0 > {probing}")
         line = f"echo 1 > {probing}; {line}"
     if not stand_in.is_hardware:

@@ -45,6 +45,10 @@ class StandIns:
     def steerable_at(self) -> str:
         return next(filter(None, (each.steerable_at for each in self.stand_ins)), "")
 
+    def steers(self, stand_in: StandIn) -> bool:
+        """The explorer offers only one of them to its driver anew."""
+        return bool(self.steerable_at) and stand_in.steerable_at == self.steerable_at
+
     @property
     def hardware(self) -> str:
         return ", ".join(each.description for each in self.stand_ins if each.is_hardware)

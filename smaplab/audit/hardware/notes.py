@@ -29,16 +29,16 @@ def _why_refused(stand_in: StandIn, log: str) -> str:
     return "it found no such device, or waits for another" + "".join(f": {s}" for s in said[-1:])
 
 
-def _notes(stand_in: StandIn, log: str, answers: int | None, is_deferred: bool) -> Iterator[str]:
+def _notes(stand_in: StandIn, chosen: StandIns, log: str, answers: int | None) -> Iterator[str]:
     what = stand_in.title
     if stand_in.in_sysfs is None:
         yield f"{stand_in.module} was given {what}."
     elif f"{MARK} {stand_in.bus} taken" in log:
         yield f"{stand_in.module} ran on {what}. {_BEHAVIOUR}"
-    elif answers is not None and stand_in.steerable_at:
+    elif answers is not None and chosen.steers(stand_in):
         found = f", with {plural(answers, 'answer')} that exploring found" * bool(answers)
         yield f"{stand_in.module} ran on {what}{found}. {_BEHAVIOUR}"
-    elif is_deferred and stand_in.steerable_at:
+    elif chosen.defers_probe and chosen.steers(stand_in):
         yield (
             f"The probe of {stand_in.module} crashed or hung on {what}, and exploring found no "
             f"answers that it takes. {_BEHAVIOUR}"
@@ -62,7 +62,7 @@ def explain(chosen: StandIns, result: AuditResult, probe_answers: int | None) ->
     notes = [
         note
         for stand_in in chosen.stand_ins
-        for note in _notes(stand_in, log, probe_answers, chosen.defers_probe)
+        for note in _notes(stand_in, chosen, log, probe_answers)
     ]
     hardware = chosen.hardware
     findings = [structs.replace(f, stand_in=hardware) if hardware else f for f in result.findings]

@@ -1,19 +1,18 @@
 """USB stand-ins: one of the kernel's gadget functions where a class has one, or else our own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from smaplab.audit.hardware.model import StandIn
 
-_WORD, _BYTE = r"([0-9A-F]{4}|\*)", r"([0-9A-F]{2}|\*)"
-_USB = re.compile(
-    rf"usb:v{_WORD}p{_WORD}d([0-9A-F*\[\]-]+)dc{_BYTE}dsc{_BYTE}dp{_BYTE}"
-    rf"ic{_BYTE}isc{_BYTE}ip{_BYTE}in{_BYTE}\*?"
-)
+# As an alias names them: vendor, product, release, the device's class, the interface's, its number.
+_FIELDS = ("v", "p", "d", "dc", "dsc", "dp", "ic", "isc", "ip", "in")
+_USB = re.compile("usb:" + "".join(rf"{name}(?P<{name}>[0-9A-F*\[\]-]+)" for name in _FIELDS))
 _HID = re.compile(r"hid:b(?:0003|\*)g(?:0001|\*)v0000([0-9A-F]{4})p0000([0-9A-F]{4})")
 _ANY_ID = "1234"
+_VENDORS_CLASS = "FF"
 # Input, output and feature reports of 64 bytes, on a vendor's page.
 _HID_REPORTS = bytes.fromhex("0600ff0901a101150026ff007508954009018102090191020901b102c0")
 
@@ -74,23 +73,36 @@ def _gadget(module: str, bus: str, vendor: str, product: str, function: _Functio
     )
 
 
-def _lowest_release(pattern: str) -> str:
-    """An alias gives a range of them as a pattern, such as 01[2-9]*."""
-    return re.sub(r"\[(.)[^]]*]", r"\1", pattern).rstrip("*")[:4].ljust(4, "0")
+def _lowest(pattern: str, digits: int) -> str:
+    """A field may be open, or a range such as 01[2-9]*."""
+    return re.sub(r"\[(.)[^]]*]", r"\1", pattern).rstrip("*").ljust(digits, "0")
 
 
-def _own_device(module: str, vendor: str, product: str, fields: Sequence[str]) -> StandIn:
-    release, *classes, interface = fields
-    classes[3] = classes[3].replace("*", "FF")
-    codes = "".join(classes).replace("*", "00")
-    number = int(interface.replace("*", "0"), 16)
-    parameters = (
-        f"vendor=0x{vendor} product=0x{product} release=0x{_lowest_release(release)} "
-        f"device_class=0x{codes[:6]} interface_class=0x{codes[6:]} interface={number}"
+def _own_device(module: str, ids: Mapping[str, str]) -> StandIn:
+    ids = {**ids, "ic": ids["ic"].replace("*", _VENDORS_CLASS)}
+    device, interface = (
+        "".join(_lowest(ids[kind + part], 2) for part in ("c", "sc", "p")) for kind in "di"
     )
-    description = f"USB device {vendor.lower()}:{product.lower()}"
-    helper = "smaplab_usb", parameters
+    number = int(_lowest(ids["in"], 2), 16)
+    helper = (
+        "smaplab_usb",
+        (
+            f"vendor=0x{ids['v']} product=0x{ids['p']} release=0x{_lowest(ids['d'], 4)} "
+            f"device_class=0x{device} interface_class=0x{interface} interface={number}"
+        ),
+    )
+    description = f"USB device {ids['v'].lower()}:{ids['p'].lower()}"
     return StandIn(module, "usb", description, f"1-1:1.{number}", ("USB",), helper)
+
+
+def _function_for(ids: Mapping[str, str]) -> _Function | None:
+    """A gadget has its own release and device class, and its interfaces start at 0."""
+    if ids["ic"] == "*" or any(ids[name] != "*" for name in ("d", "dc", "dsc", "dp")):
+        return None
+    wanted = f"{ids['ic']}:{ids['isc']}:{ids['ip']}:{ids['in']}"
+    return next(
+        (each for name, each in _FUNCTIONS.items() if fnmatchcase(f"{name}:00", wanted)), None
+    )
 
 
 def for_alias(module: str, alias: str) -> StandIn | None:
@@ -98,9 +110,7 @@ def for_alias(module: str, alias: str) -> StandIn | None:
         return _gadget(module, "hid", found[1], found[2], _AS_HID)
     if not (found := _USB.fullmatch(alias)):
         return None
-    vendor, product = (each.replace("*", _ANY_ID) for each in found.group(1, 2))
-    if found[7] != "*" and {*found.group(3, 4, 5, 6)} == {"*"} and found[10] in ("*", "00"):
-        for interface, function in _FUNCTIONS.items():
-            if fnmatchcase(interface, ":".join(found.group(7, 8, 9))):
-                return _gadget(module, "usb", vendor, product, function)
-    return _own_device(module, vendor, product, found.groups()[2:])
+    ids = found.groupdict() | {name: _lowest(found[name].replace("*", _ANY_ID), 4) for name in "vp"}
+    if function := _function_for(ids):
+        return _gadget(module, "usb", ids["v"], ids["p"], function)
+    return _own_device(module, ids)
