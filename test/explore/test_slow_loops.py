@@ -1,13 +1,16 @@
 """A loop that tracing has only slowed is no hang."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 from support import read_json, smaplab
 
 from smaplab import results
+from smaplab.audit.driver.places import Frame, Site
 from smaplab.audit.explore import slow_loops
+from smaplab.audit.kinds.finding import Sighting
 from smaplab.audit.kinds.hang import Hang
 from smaplab.audit.results.result import AuditResult
 
@@ -33,6 +36,29 @@ def test_a_busy_loop_is_a_hang_only_if_it_comes_again(changes, ends_untraced, is
     given = AuditResult(run=results.describe_run(), findings=[hang], entry_points=[])
     judged = slow_loops.as_notes(given, lambda program: ends_untraced)
     assert (judged.findings, judged.unseen is True) == ([hang] * is_kept, not is_kept)
+
+
+@pytest.mark.parametrize(
+    ("samples", "is_spinning"),
+    [
+        (["fill open", "fill open"], True),
+        (["fill open", "schedule do_exit"], True),
+        (["fill open", "schedule open"], True),
+        (["schedule open", "schedule open"], False),
+        (["schedule open", "open"], False),
+    ],
+)
+def test_a_loop_that_ends_while_it_is_sampled_is_not_taken_for_a_wait(samples, is_spinning):
+    def stack(sample):
+        return [Frame(function=name, in_driver=name in ("fill", "open")) for name in sample.split()]
+
+    describer = SimpleNamespace(
+        stack=stack,
+        sighting=lambda _: Sighting(function="open", hits=1, stack=stack(samples[0])),
+        site_of=lambda frames: Site(function=frames[0].function),
+        graph=SimpleNamespace(loop_around=lambda *_: None),
+    )
+    assert Hang.from_record(SimpleNamespace(samples=samples), describer).is_spinning == is_spinning
 
 
 @pytest.mark.slow

@@ -22,7 +22,8 @@ class Hang(Finding, frozen=True, kw_only=True, tag="hang"):
     @classmethod
     def from_record(cls, record: Record, describer: Describer) -> Self:
         stacks = [describer.stack(sample)[::-1] for sample in record.samples]
-        is_spinning = not any(frame.function == "schedule" for each in stacks for frame in each)
+        # Only the first sample tells: a slow loop may end among the others, and its task then wait.
+        is_spinning = all(frame.function != "schedule" for frame in stacks[0])
         sighting = describer.sighting(record)
         if is_spinning or len(record.samples) > 1:
             stack = _stack_of_loop(stacks, describer)[::-1] or sighting.stack
