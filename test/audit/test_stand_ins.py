@@ -6,12 +6,17 @@ from types import SimpleNamespace
 import pytest
 from support import marked_line, read_json, smaplab
 
+from smaplab import results
 from smaplab.audit.hardware import by_class, disks, fitting, notes
 from smaplab.audit.hardware.model import StandIn, StandIns
+from smaplab.audit.results import merging
+from smaplab.audit.results.demands import Demands
+from smaplab.audit.results.result import AuditResult, UserSite
 from smaplab.host.debian import DownloadError
 
 DRIVER = Path(__file__).with_name("hardware")
 slow = pytest.mark.slow
+CARD, DONGLE = (StandIn("m", bus, bus, "0", helper=("", "")) for bus in ("pci", "usb"))
 USB_OPTIONS = dict.fromkeys(["USB", "USB_DUMMY_HCD", "USB_CONFIGFS", "USB_F_PRINTER"])
 
 
@@ -164,9 +169,46 @@ def test_an_image_that_cannot_be_made_is_left_out_with_a_note(monkeypatch):
     assert chosen.notes == ("apfs got no image to mount, since the archive cannot be reached",)
 
 
-def test_only_the_stand_in_that_exploring_probed_is_said_to_be_taken():
-    card, dongle = (StandIn("m", bus, bus, "0", helper=("", "")) for bus in ("pci", "usb"))
-    log = f"{fitting.MARK} pci refused\n{fitting.MARK} usb refused\n"
-    said = [next(notes._notes(each, StandIns((card, dongle)), log, 2)) for each in (card, dongle)]
+def explained(tmp_path, chosen, log, answers=None):
+    """A clean audit, in which one of the two sites of the module `m` ran."""
+    (tmp_path / "log").write_text("".join(f"{fitting.MARK} {line}\n" for line in log))
+    sites = [
+        UserSite(function="f", file="m.c", line=line, module="m", reached=line == 1)
+        for line in (1, 2)
+    ]
+    result = AuditResult(
+        run=results.describe_run(),
+        findings=[],
+        entry_points=[],
+        user_sites=sites,
+        console_log=str(tmp_path / "log"),
+    )
+    return notes.explain(chosen, result, answers)
+
+
+def test_only_the_stand_in_that_exploring_probed_is_said_to_be_taken(tmp_path):
+    both = StandIns((CARD, DONGLE))
+    said = explained(tmp_path, both, ["pci refused", "usb refused"], answers=2).notes
     assert "ran on a stand-in pci, with 2 answers" in said[0]
     assert "refused a stand-in usb" in said[1]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "log", "status"),
+    [
+        (StandIns((CARD,)), ["pci taken"], 0),
+        (StandIns((CARD,)), ["pci refused"], 6),
+        (StandIns((CARD,), defers_probe=True), [], 6),
+        (StandIns(unserved=("m",)), [], 6),
+        (StandIns(unserved=("another",)), [], 0),
+    ],
+)
+def test_sites_that_are_missed_for_want_of_hardware_leave_it_incomplete(
+    tmp_path, chosen, log, status
+):
+    result = explained(tmp_path, chosen, log)
+    assert Demands().apply(result).status == status
+    assert Demands().apply(merging.merge([result, result])).status == status
+    assert Demands(allow_partial=True).apply(result).status == 0
+    served = explained(tmp_path, StandIns((CARD,)), ["pci taken"])
+    assert Demands().apply(merging.merge([result, served])).status == 0

@@ -30,12 +30,16 @@ def choose(audited: Sequence[ModuleFile], guest: Guest) -> StandIns:
 
     loaded = {load.name for load in guest.modules}
     audited = [module for module in audited if module.name in loaded]
-    notes = [
-        f"{module.name} is for hardware, such as {aliases[0]}, and got no stand-in. "
-        "Try --device, or audit it alone with --load."
+    unserved = {
+        module.name: aliases[0]
         for module in audited
         if (aliases := by_id.hardware_aliases(module))
         and not any(map(take, by_id.candidates(module)))
+    }
+    notes = [
+        f"{name} is for hardware, such as {alias}, and got no stand-in. "
+        "Try --device, or audit it alone with --load."
+        for name, alias in unserved.items()
     ]
     for module in audited:
         try:
@@ -44,7 +48,8 @@ def choose(audited: Sequence[ModuleFile], guest: Guest) -> StandIns:
         except SmaplabError as error:
             why = error.cause.partition("\n")[0]
             notes.append(f"{module.name} got no image to mount, since {why}")
-    return StandIns(tuple(chosen.values()), tuple(notes), frozenset(each.name for each in audited))
+    names = frozenset(each.name for each in audited)
+    return StandIns(tuple(chosen.values()), tuple(notes), names, tuple(unserved))
 
 
 def _verdict(stand_in: StandIn) -> str:

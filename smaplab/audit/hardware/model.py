@@ -39,6 +39,7 @@ class StandIns:
     stand_ins: tuple[StandIn, ...] = ()
     notes: tuple[str, ...] = ()
     audited: frozenset[str] = frozenset()  # the driver's modules
+    unserved: tuple[str, ...] = ()  # those of them that are for hardware, and got no stand-in
     defers_probe: bool = False  # until the explorer can answer for the hardware
 
     @property

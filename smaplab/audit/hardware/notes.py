@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from smaplab.audit.hardware.fitting import MARK
 from smaplab.audit.hardware.model import StandIn, StandIns
@@ -29,44 +28,51 @@ def _why_refused(stand_in: StandIn, log: str) -> str:
     return "it found no such device, or waits for another" + "".join(f": {s}" for s in said[-1:])
 
 
-def _notes(stand_in: StandIn, chosen: StandIns, log: str, answers: int | None) -> Iterator[str]:
+def _how_taken(stand_in: StandIn, chosen: StandIns, log: str, answers: int | None) -> str | None:
     what = stand_in.title
     if stand_in.in_sysfs is None:
-        yield f"{stand_in.module} was given {what}."
-    elif f"{MARK} {stand_in.bus} taken" in log:
-        yield f"{stand_in.module} ran on {what}. {_BEHAVIOUR}"
-    elif answers is not None and chosen.steers(stand_in):
+        return f"{stand_in.module} was given {what}."
+    if f"{MARK} {stand_in.bus} taken" in log:
+        return f"{stand_in.module} ran on {what}. {_BEHAVIOUR}"
+    if answers is not None and chosen.steers(stand_in):
         found = f", with {plural(answers, 'answer')} that exploring found" * bool(answers)
-        yield f"{stand_in.module} ran on {what}{found}. {_BEHAVIOUR}"
-    elif chosen.defers_probe and chosen.steers(stand_in):
-        yield (
+        return f"{stand_in.module} ran on {what}{found}. {_BEHAVIOUR}"
+    return None
+
+
+def _why_not_taken(stand_in: StandIn, chosen: StandIns, log: str) -> str:
+    what = stand_in.title
+    if chosen.defers_probe and chosen.steers(stand_in):
+        return (
             f"The probe of {stand_in.module} crashed or hung on {what}, and exploring found no "
             f"answers that it takes. {_BEHAVIOUR}"
         )
-    elif f"{MARK} {stand_in.bus} refused" in log:
-        yield (
+    if f"{MARK} {stand_in.bus} refused" in log:
+        return (
             f"The probe of {stand_in.module} refused {what}: {_why_refused(stand_in, log)}. "
             "Try --device with QEMU's model of the hardware, or a --param that skips the check."
         )
-    else:
-        yield (
-            f"The run ended before {stand_in.module} had taken or refused {what}, which may be "
-            f"the cause. {_BEHAVIOUR} --no-stand-in leaves it out."
-        )
+    return (
+        f"The run ended before {stand_in.module} had taken or refused {what}, which may be "
+        f"the cause. {_BEHAVIOUR} --no-stand-in leaves it out."
+    )
 
 
 def explain(chosen: StandIns, result: AuditResult, probe_answers: int | None) -> AuditResult:
     """Says what became of each stand-in, and marks the findings that may rest on one."""
     saved = Path(result.console_log or os.devnull)
     log = saved.read_text(errors="replace") if chosen.stand_ins else ""
-    notes = [
-        note
-        for stand_in in chosen.stand_ins
-        for note in _notes(stand_in, chosen, log, probe_answers)
-    ]
+    notes, unserved = [*result.notes, *chosen.notes], set(chosen.unserved)
+    for stand_in in chosen.stand_ins:
+        taken = _how_taken(stand_in, chosen, log, probe_answers)
+        notes.append(taken or _why_not_taken(stand_in, chosen, log))
+        if not taken:
+            unserved.add(stand_in.module)
     hardware = chosen.hardware
     findings = [structs.replace(f, stand_in=hardware) if hardware else f for f in result.findings]
-    return structs.replace(result, findings=findings, notes=[*result.notes, *chosen.notes, *notes])
+    return structs.replace(
+        result, findings=findings, notes=notes, without_hardware=sorted(unserved) or UNSET
+    )
 
 
 def plan_after_failure(chosen: StandIns, result: AuditResult) -> StandIns | None:
@@ -81,4 +87,5 @@ def plan_after_failure(chosen: StandIns, result: AuditResult) -> StandIns | None
         f"The driver was audited with no stand-in. With one ({hardware}), "
         f"{reason.splitlines()[0]}. --stand-in shows more."
     )
-    return StandIns(notes=(*chosen.notes, note))
+    deprived = (each.module for each in chosen.stand_ins if each.is_hardware)
+    return StandIns(notes=(*chosen.notes, note), unserved=(*chosen.unserved, *deprived))

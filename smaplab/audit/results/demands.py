@@ -40,6 +40,8 @@ class Demands:
             yield f"not every check was on, as the notes say; {_ACCEPT}"
         elif result.unseen and not result.failing:
             yield f"some of what ran could not be followed, as the notes say; {_ACCEPT}"
+        elif (names := _missed_for_want_of_hardware(result)) and not result.failing:
+            yield f"user sites of {names} did not run, and it had no stand-in device; {_ACCEPT}"
 
     def _unmet(self, result: AuditResult) -> Iterator[str]:
         if self.require_pass and result.with_pass is not True:
@@ -53,6 +55,11 @@ class Demands:
         ran, total = sum(site.reached for site in result.live_sites), len(result.live_sites)
         if 100 * ran < self.min_reach * total:
             yield f"{asked}, and {ran:,} of {total:,} ran"
+
+
+def _missed_for_want_of_hardware(result: AuditResult) -> str:
+    missed = {site.module for site in result.live_sites if not site.reached}
+    return ", ".join(name for name in result.without_hardware or () if name in missed)
 
 
 def _problem(reason: str, cause: Cause) -> Problem:

@@ -100,6 +100,7 @@ def _summed(parts: Sequence[AuditResult]) -> AuditResult:
 def merge(parts: Sequence[AuditResult]) -> AuditResult:
     """Of runs of one driver."""
     is_one = len(parts) == 1
+    always_without = set.intersection(*(set(part.without_hardware or ()) for part in parts))
     return replace(
         _summed(parts),
         entry_points=_merged_entry_points(parts),
@@ -111,6 +112,7 @@ def merge(parts: Sequence[AuditResult]) -> AuditResult:
         suspects=_merged_suspects([part.suspects for part in parts]),
         guesses=_merged_suspects([part.guesses for part in parts]),
         shaded_files=_merged_files(parts),
+        without_hardware=sorted(always_without) or UNSET,
     ).with_findings(found for part in parts for found in part.findings + part.harmless)
 
 

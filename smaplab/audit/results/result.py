@@ -137,6 +137,7 @@ class AuditResult(Document, frozen=True, kw_only=True):
     every_check_on: bool | UnsetType = UNSET
     checks_off: bool | UnsetType = UNSET  # other than by the user's own choice
     unseen: bool | UnsetType = UNSET  # something that ran could not be followed
+    without_hardware: list[str] | UnsetType = UNSET  # modules that got or took no stand-in
     not_looked_for: list[str] | UnsetType = UNSET
     loaded: bool | UnsetType = UNSET  # the guest got as far as COMMAND
     lines: list[ModuleLines] | UnsetType = UNSET
